@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --quiet
+
+.PHONY: demo test lint build bench
+
+demo: build
+	$(BIN)/tokenseam generate google/flan-t5-small \
+		"Is this review positive or negative? Review: I loved it." --regex "positive|negative"
+
+test: lint build
+	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --uncompiled -m law
+
+lint: $(VENV)/test.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: build $(VENV)/bench.stamp
+	$(BIN)/python -m benchmarks $(ONLY)
+
+build: $(VENV)/demo.stamp
+	TOKENSEAM_REQUIRE_COMPILED=1 $(BIN)/python setup.py --quiet build_ext --inplace
+
+$(VENV)/demo.stamp: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) install "pip>=25.1"
+	$(PIP) install --group demo
+	$(PIP) install --no-build-isolation --editable .
+	touch $@
+
+$(VENV)/test.stamp: $(VENV)/demo.stamp
+	$(PIP) install --group test
+	touch $@
+
+$(VENV)/bench.stamp: $(VENV)/test.stamp
+	$(PIP) install --group bench
+	touch $@

@@ -1,0 +1,35 @@
+"""The seam between an LLM's tokens and Unicode text."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tokenseam.errors import ArgumentError as ArgumentError
+from tokenseam.errors import ConstraintError as ConstraintError
+from tokenseam.errors import ConvertError as ConvertError
+from tokenseam.errors import EncodeError as EncodeError
+from tokenseam.errors import Error as Error
+from tokenseam.errors import GenerationError as GenerationError
+from tokenseam.errors import LimitError as LimitError
+from tokenseam.errors import LoadError as LoadError
+from tokenseam.errors import TokenError as TokenError
+
+__version__ = "0.1.0"
+
+# Public names load on first use, so that a program pays only for the parts that it calls.
+_HOMES = {
+    "Constraint": "constraints.constraint",
+}
+
+if TYPE_CHECKING:
+    from tokenseam.constraints.constraint import Constraint as Constraint
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'tokenseam' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"tokenseam.{_HOMES[name]}"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,1 @@
+"""Inspect, check, compare and convert tokenizers."""

@@ -1,0 +1,1 @@
+"""Regex dialects, Unicode classes and lazy automata."""

@@ -1,0 +1,1 @@
+"""Tokenizer files to a TokenizerSpec and back, one module a format."""

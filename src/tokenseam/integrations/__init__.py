@@ -1,0 +1,1 @@
+"""Adapters for other engines. Each module needs its engine installed."""
