@@ -1,0 +1,82 @@
+"""The object that users hold."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from importlib import import_module
+from typing import Any, Literal, Self
+
+from tokenseam.spec import TokenizerSpec
+
+Errors = Literal["strict", "replace", "ignore"]
+
+
+class Tokenizer:
+    """Safe to share between threads and to pickle. Each table is built when it is first used."""
+
+    def __init__(self, spec: TokenizerSpec) -> None:
+        self.spec = spec
+        self.vocabulary = spec.vocabulary
+        self.attachments: dict[Any, Any] = {}  # other layers' caches
+
+    def __reduce__(self) -> tuple[type[Self], tuple[TokenizerSpec]]:
+        return type(self), (self.spec,)
+
+    def __repr__(self) -> str:
+        origin = self.spec.provenance
+        return f"<Tokenizer {origin.name!r}: {origin.format}, {len(self):,} ids>"
+
+    def __len__(self) -> int:
+        return len(self.vocabulary)
+
+    @property
+    def bos_id(self) -> int | None:
+        return self.vocabulary.bos_id
+
+    @property
+    def eos_ids(self) -> frozenset[int]:
+        return self.vocabulary.eos_ids
+
+    def token_bytes(self, token_id: int) -> bytes:
+        """The bytes that a token stands for; a control token gives its spelling."""
+        return self.vocabulary.token_bytes(token_id)
+
+    @cached_property
+    def _encoder(self) -> Any:
+        return import_module("tokenseam.encoding.encoder").Encoder(self.spec)
+
+    def encode(
+        self,
+        text: str | bytes,
+        add_special: bool = True,
+        parse_special: bool = False,
+        errors: Errors = "strict",
+    ) -> list[int]:
+        ids: list[int] = self._encoder.encode(text, add_special, parse_special, errors)
+        return ids
+
+    def encode_continuation(self, data: bytes) -> list[int]:
+        """The natural ids of text that follows other text: no dummy space, no control token."""
+        ids: list[int] = self._encoder.encode_continuation(data)
+        return ids
+
+    def encode_rendered(self, text: str, plain: Sequence[tuple[int, int]]) -> list[int]:
+        """Encodes with `parse_special` and no framing, but that no control token or marker
+        overlaps a span of `plain`: (start, end) in characters, in order."""
+        ids: list[int] = self._encoder.encode_rendered(text, plain)
+        return ids
+
+    @cached_property
+    def _decoder(self) -> Any:
+        return import_module("tokenseam.decoding.decoder").Decoder(self.vocabulary)
+
+    def decode(self, ids: Iterable[int], skip_special: bool = True) -> str:
+        """The text of `ids`, with U+FFFD for bytes that are not UTF-8."""
+        text: str = self._decoder.decode(ids, skip_special)
+        return text
+
+    def decode_bytes(self, ids: Iterable[int], skip_special: bool = True) -> bytes:
+        data: bytes = self._decoder.decode_bytes(ids, skip_special)
+        return data
+
+    def stream(self, *arguments: Any, **options: Any) -> Any:
+        return self._decoder.stream(*arguments, **options)
