@@ -18,11 +18,13 @@ __version__ = "0.1.0"
 # Public names load on first use, so that a program pays only for the parts that it calls.
 _HOMES = {
     "Tokenizer": "tokenizer",
+    "Stream": "decoding.stream",
     "Constraint": "constraints.constraint",
 }
 
 if TYPE_CHECKING:
     from tokenseam.constraints.constraint import Constraint as Constraint
+    from tokenseam.decoding.stream import Stream as Stream
     from tokenseam.tokenizer import Tokenizer as Tokenizer
 else:
 

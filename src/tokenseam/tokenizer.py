@@ -1,10 +1,12 @@
 """The object that users hold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from importlib import import_module
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, SupportsIndex
 
+from tokenseam.decoding.decoder import Decoder
+from tokenseam.decoding.stream import Stream
 from tokenseam.spec import TokenizerSpec
 
 Errors = Literal["strict", "replace", "ignore"]
@@ -66,17 +68,42 @@ class Tokenizer:
         return ids
 
     @cached_property
-    def _decoder(self) -> Any:
-        return import_module("tokenseam.decoding.decoder").Decoder(self.vocabulary)
+    def _decoder(self) -> Decoder:
+        return Decoder(self.vocabulary)
 
-    def decode(self, ids: Iterable[int], skip_special: bool = True) -> str:
+    def decode(self, ids: Iterable[SupportsIndex], skip_special: bool = True) -> str:
         """The text of `ids`, with U+FFFD for bytes that are not UTF-8."""
-        text: str = self._decoder.decode(ids, skip_special)
-        return text
+        return self._decoder.decode(ids, skip_special)
 
-    def decode_bytes(self, ids: Iterable[int], skip_special: bool = True) -> bytes:
-        data: bytes = self._decoder.decode_bytes(ids, skip_special)
-        return data
+    def decode_bytes(self, ids: Iterable[SupportsIndex], skip_special: bool = True) -> bytes:
+        """The exact bytes of `ids`, less the dummy space where the tokenizer adds one."""
+        return self._decoder.decode_bytes(ids, skip_special)
 
-    def stream(self, *arguments: Any, **options: Any) -> Any:
-        return self._decoder.stream(*arguments, **options)
+    def stream(
+        self,
+        prompt: Iterable[SupportsIndex] = (),
+        stop: str | Iterable[str] | None = (),
+        include_stop: bool = False,
+        min_tokens: int = 0,
+        new_text: bool | None = None,
+        *,
+        skip_special: bool = True,
+        ignore_eos: bool = False,
+        accept_stop: Callable[[str], bool] | None = None,
+    ) -> Stream:
+        """A stream of the text that follows `prompt`.
+
+        No stop or end token counts in the first `min_tokens` ids. `accept_stop` is asked with the
+        whole text that a stop would leave; a stop that it turns down is ordinary text.
+        """
+        return Stream(
+            self._decoder,
+            prompt,
+            stop,
+            include_stop,
+            min_tokens,
+            new_text,
+            skip_special,
+            ignore_eos,
+            accept_stop,
+        )
