@@ -1,0 +1,2 @@
+from tokenseam.automata cimport charsets
+from tokenseam.automata.scanner cimport Char, Scanner
