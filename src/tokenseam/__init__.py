@@ -20,11 +20,13 @@ _HOMES = {
     "Tokenizer": "tokenizer",
     "Stream": "decoding.stream",
     "Constraint": "constraints.constraint",
+    "load": "loading",
 }
 
 if TYPE_CHECKING:
     from tokenseam.constraints.constraint import Constraint as Constraint
     from tokenseam.decoding.stream import Stream as Stream
+    from tokenseam.loading import load as load
     from tokenseam.tokenizer import Tokenizer as Tokenizer
 else:
 
