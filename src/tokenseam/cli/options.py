@@ -1,10 +1,13 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import tokenseam
+
+if TYPE_CHECKING:
+    from tokenseam.tokenizer import Tokenizer
 
 Source = Annotated[
     str, typer.Argument(metavar="TOKENIZER", help="A hub id, a folder or a tokenizer file.")
@@ -32,7 +35,7 @@ def load_tokenizer(
     pattern: str | None = None,
     pre_tokenizer: str | None = None,
     eos_ids: list[int] | None = None,
-) -> Any:
-    given = {"pattern": pattern, "pre_tokenizer": pre_tokenizer, "eos_ids": eos_ids}
-    load = getattr(tokenseam, "load")  # noqa: B009
-    return load(source, **{name: value for name, value in given.items() if value})
+) -> "Tokenizer":
+    return tokenseam.load(
+        source, pattern=pattern, pre_tokenizer=pre_tokenizer, eos_ids=eos_ids or None
+    )

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from operator import index
+from operator import getitem, index
 from typing import Any, SupportsIndex
 
 import cython
@@ -17,7 +17,7 @@ if cython.compiled:
     from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8
     from cython.cimports.libc.string import memcpy
 else:
-    from tokenseam.native import I32, U8, i32, u8
+    from tokenseam.native import I32, I64, U8, i32, i64, u8
 
 CONTROL = cython.declare(cython.int, Kind.CONTROL)
 MISSING = cython.declare(cython.int, Kind.MISSING)
@@ -93,6 +93,22 @@ def _copy(
     return 0
 
 
+@cython.cfunc
+def _is_integer_array(ids: Any) -> cython.bint:
+    return type(ids).__name__ == "ndarray" and ids.ndim == 1 and ids.dtype.kind in "iu"
+
+
+@cython.cfunc
+@cython.inline
+def _small_int(value: Any) -> cython.Py_ssize_t:
+    """A plain int that could be an id, as it is; -1 for anything else."""
+    try:
+        number: cython.Py_ssize_t = value if type(value) is int else -1
+    except OverflowError:
+        return -1
+    return number if 0 <= number <= 0x7FFFFFFF else -1
+
+
 class Decoder:
     """A vocabulary behind typed pointers. It may be shared between threads."""
 
@@ -105,7 +121,9 @@ class Decoder:
         self.offsets = i32(vocabulary.offsets)
         self.kinds = u8(vocabulary.kinds)
         # Streams keep here the text of each token that is whole characters and nothing special.
-        self.texts: list[str | None] = [None] * self.size
+        self.texts: list[Any] = [None] * self.size
+        self.signature_buffer = bytearray(4 * self.size)
+        self.signatures = i32(self.signature_buffer)
 
     def position(self, token_id: Any) -> cython.Py_ssize_t:
         """The id as a C integer, or -1 if it has no token."""
@@ -125,50 +143,57 @@ class Decoder:
             token_id.item() if hasattr(token_id, "item") else token_id
         )
 
+    def checked_ids(self, ids: Iterable[SupportsIndex]) -> list[int]:
+        return [self.checked(token_id) for token_id in as_id_list(ids)]
+
     def decode(self, ids: Iterable[SupportsIndex], skip_special: bool = True) -> str:
-        text: str = self.joined(as_id_list(ids), skip_special, True)
+        text: str = self.joined(ids, skip_special, True)
         return text
 
     def decode_bytes(self, ids: Iterable[SupportsIndex], skip_special: bool = True) -> bytes:
-        data: bytes = self.joined(as_id_list(ids), skip_special, False)
+        data: bytes = self.joined(ids, skip_special, False)
         return data
 
-    def joined(self, ids: list[Any], skip_special: cython.bint, as_text: cython.bint) -> Any:
-        data: U8 = self.data
+    def joined(self, given: Any, skip_special: cython.bint, as_text: cython.bint) -> Any:
+        """Finds all the tokens before it copies any, so that their cache misses overlap."""
+        in_place: cython.bint = type(given) is not list and _is_integer_array(given)
+        ids: list[Any] = None if in_place else as_id_list(given)  # type: ignore[assignment]
+        count: cython.Py_ssize_t = len(given) if in_place else len(ids)
+        # Each id, and then in its place its token's start and length.
+        scratch = given.astype("int64") if in_place else _allocate(8 * count)
+        slots: I64 = i64(scratch)
+        place: cython.Py_ssize_t
+        if not in_place:
+            for place in range(count):
+                slots[place] = _small_int(ids[place])
+
         offsets: I32 = self.offsets
         kinds: U8 = self.kinds
         known: cython.Py_ssize_t = self.size
         unusual: cython.int = CONTROL if skip_special else MISSING
-        capacity: cython.Py_ssize_t = 8 * len(ids) + 64
-        buffer: bytearray = _allocate(capacity + SLACK)
-        out: U8 = u8(buffer)
         end: cython.Py_ssize_t = 0
-        at: cython.Py_ssize_t
-        start: cython.Py_ssize_t
-        length: cython.Py_ssize_t
-        for token_id in ids:
-            try:
-                at = token_id if type(token_id) is int else -1
-            except OverflowError:
-                at = -1
+        at: cython.longlong
+        length: cython.longlong
+        for place in range(count):
+            at = slots[place]
             if not 0 <= at < known or kinds[at] >= unusual:
-                at = self.checked(token_id)
-                if kinds[at] >= unusual:
-                    continue
-            start = offsets[at]
-            length = offsets[at + 1] - start
-            if end + length > capacity:
-                capacity = 2 * (end + length)
-                larger: bytearray = _allocate(capacity + SLACK)
-                _copy(u8(larger), 0, out, 0, end)
-                out = u8(larger)
-                buffer = larger
-            if length <= 16:
-                _copy(out, end, data, start, 16)
-            else:
-                _copy(out, end, data, start, length)
+                at = self.checked(getitem(given if in_place else ids, place))
+            length = 0 if kinds[at] >= unusual else offsets[at + 1] - offsets[at]
+            slots[place] = length << 32 | offsets[at]
             end += length
-        start = self.dummy_space and end > 0 and out[0] == 0x20
+
+        buffer: bytearray = _allocate(end + SLACK)
+        out: U8 = u8(buffer)
+        data: U8 = self.data
+        end = 0
+        for place in range(count):
+            length = slots[place] >> 32
+            if length <= 16:
+                _copy(out, end, data, slots[place] & 0x7FFFFFFF, 16)
+            else:
+                _copy(out, end, data, slots[place] & 0x7FFFFFFF, length)
+            end += length
+        start: cython.Py_ssize_t = self.dummy_space and end > 0 and out[0] == 0x20
         return text_of(out, start, end) if as_text else bytes(out[start:end])
 
     def unfinished_tail(self, ids: list[Any]) -> bytes:

@@ -2,9 +2,12 @@ cimport cython
 
 from tokenseam.native cimport I32, I64, U8, i32, i64, u8
 
+cdef int signature(str text) except -1
+
 @cython.final
 cdef class StopAutomaton:
     cdef list buffers
+    cdef int starts
     cdef U8 may_start
     cdef I64 keys
     cdef I32 targets

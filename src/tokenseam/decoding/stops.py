@@ -19,7 +19,29 @@ from tokenseam.errors import ArgumentError, LimitError
 if not cython.compiled:
     from tokenseam.native import I32, i32, i64, u8
 
-MAX_STOP_CHARACTERS: Final = 1_000_000
+MAX_CHARACTERS: Final = 1_000_000
+
+
+def signature(text: str) -> cython.int:
+    """A bit for each class of characters in a text. Texts that share no bit share no character.
+
+    Stops mostly start with a line break, a capital or a sign, so those have most of the bits.
+    """
+    bits: cython.int = 0
+    code: cython.int
+    for character in text:
+        code = ord(character)
+        if code > 0x7F:
+            bits |= 1 << (code % 5)
+        elif 0x61 <= code <= 0x7A:
+            bits |= 1 << (5 + code % 3)
+        elif 0x41 <= code <= 0x5A:
+            bits |= 1 << (8 + code % 8)
+        elif code > 0x20:
+            bits |= 1 << (16 + code % 13)
+        else:
+            bits |= 1 << (29 + (code == 0x20))
+    return bits
 
 
 class StopAutomaton:
@@ -27,6 +49,7 @@ class StopAutomaton:
         states: cython.Py_ssize_t = sum(map(len, stops)) + 1
         bits = (2 * int(states)).bit_length()
         self.stops = frozenset(stops)
+        self.starts = signature("".join([text[0] for text in stops]))
         self.buffers = [bytearray(256), bytearray(8 << bits)]
         self.may_start = u8(self.buffers[0])  # by the low byte of a stop's first character
         self.keys = i64(self.buffers[1])
@@ -97,34 +120,34 @@ class StopAutomaton:
         return 0
 
 
-def stop_tuple(stop: Any) -> tuple[str, ...]:
-    """One stop string, several or None, checked."""
-    if stop is None:
+def phrase_tuple(given: Any, noun: str) -> tuple[str, ...]:
+    """One string, several or None, checked. `noun` names one of them in an error."""
+    if given is None:
         return ()
-    several = isinstance(stop, Iterable) and not isinstance(stop, (str, bytes))
-    stops = tuple(stop) if several else (stop,)
-    for text in stops:
+    several = isinstance(given, Iterable) and not isinstance(given, (str, bytes))
+    phrases = tuple(given) if several else (given,)
+    for text in phrases:
         if not isinstance(text, str) or not text:
-            raise ArgumentError(f"a stop must be a str that is not empty, not {text!r}")
+            raise ArgumentError(f"a {noun} must be a str that is not empty, not {text!r}")
         try:
             text.encode()
         except UnicodeEncodeError:
-            raise ArgumentError(f"the stop {text!r} holds a surrogate, as no text does") from None
-    if sum(map(len, stops)) > MAX_STOP_CHARACTERS:
-        raise LimitError(f"stops may have {MAX_STOP_CHARACTERS:,} characters in all; use fewer")
-    return tuple(map(str.__str__, stops))
+            raise ArgumentError(f"the {noun} {text!r} holds a surrogate, as no text does") from None
+    if sum(map(len, phrases)) > MAX_CHARACTERS:
+        raise LimitError(f"{noun}s may have {MAX_CHARACTERS:,} characters in all; use fewer")
+    return tuple(map(str.__str__, phrases))
 
 
 @lru_cache(maxsize=32)
 def _shared(stops: tuple[str, ...]) -> StopAutomaton:
-    return StopAutomaton(stop_tuple(stops))
+    return StopAutomaton(phrase_tuple(stops, "stop"))
 
 
 def automaton_for(stop: Any) -> StopAutomaton:
     """Streams with the same stops share one automaton, and check them once."""
     if type(stop) is not list and type(stop) is not tuple:
-        stop = stop_tuple(stop)
+        stop = phrase_tuple(stop, "stop")
     for text in stop:
         if type(text) is not str:
-            return _shared(stop_tuple(stop))
+            return _shared(phrase_tuple(stop, "stop"))
     return _shared(tuple(stop))

@@ -1,13 +1,14 @@
 cimport cython
 
-from tokenseam.decoding.stops cimport StopAutomaton, automaton_for
+from tokenseam.decoding.stops cimport StopAutomaton, automaton_for, signature
 from tokenseam.decoding.decoder cimport Decoder, as_id_list, text_of, unfinished_length
-from tokenseam.native cimport U8, u8
+from tokenseam.native cimport I32, U8, u8
 
 @cython.final
 cdef class Stream:
     cdef Decoder decoder
     cdef list texts
+    cdef I32 signatures
     cdef StopAutomaton stops
     cdef bint include_stop, skip_special, ignore_eos
     cdef Py_ssize_t min_tokens
@@ -18,7 +19,8 @@ cdef class Stream:
     cdef bytearray buffer
     cdef U8 pending
     cdef Py_ssize_t pending_size
-    cdef Py_ssize_t characters
+    cdef Py_ssize_t overlap
+    cdef readonly Py_ssize_t characters
     cdef list sent
     cdef readonly Py_ssize_t tokens
     cdef readonly object stopped
@@ -30,7 +32,6 @@ cdef class Stream:
     cdef str take_special(self, Py_ssize_t at)
     cdef str take_bytes(self, Py_ssize_t at)
     cdef str scan(self, str text)
-    cdef str scan_from(self, str text, Py_ssize_t start)
     cdef str front(self, str text, Py_ssize_t count)
     cdef str try_stops(self, str text, Py_ssize_t end, int state)
     cdef str close(self, object reason, str spelling)

@@ -24,7 +24,7 @@ from tokenseam.vocabulary import Kind
 
 if not cython.compiled:
     from tokenseam.decoding.decoder import Decoder, as_id_list, text_of, unfinished_length
-    from tokenseam.decoding.stops import StopAutomaton, automaton_for
+    from tokenseam.decoding.stops import StopAutomaton, automaton_for, signature
     from tokenseam.native import U8, u8
 
 MARKER = cython.declare(cython.int, Kind.MARKER)
@@ -48,11 +48,14 @@ class Stream:
         skip_special: bool = True,
         ignore_eos: bool = False,
         accept_stop: Callable[[str], bool] | None = None,
+        overlap: cython.Py_ssize_t = 0,
     ) -> None:
-        if not hasattr(min_tokens, "__index__") or min_tokens < 0:
+        """The first `overlap` bytes of the ids repeat the prompt, as after token healing."""
+        if not (type(min_tokens) is int or hasattr(min_tokens, "__index__")) or min_tokens < 0:
             raise ArgumentError(f"min_tokens must be a whole number from 0 up, not {min_tokens!r}")
         self.decoder = decoder
         self.texts = decoder.texts
+        self.signatures = decoder.signatures
         self.stops: StopAutomaton = automaton_for(stop)
         self.include_stop = include_stop
         self.skip_special = skip_special
@@ -68,6 +71,7 @@ class Stream:
         self.events: list[TokenEvent] = []
         self.buffer = bytearray()
         self.pending_size = 0
+        self.overlap = max(overlap, 0)
 
         ids: list[Any] = as_id_list(prompt)
         for token_id in ids:
@@ -117,6 +121,7 @@ class Stream:
         twin.ended = self.ended
         twin.stopped = self.stopped
         twin.events = self.events.copy()
+        twin.overlap = self.overlap
         twin.drop_space = self.drop_space
         twin.buffer = self.buffer.copy()
         twin.pending = u8(twin.buffer)
@@ -126,20 +131,25 @@ class Stream:
 
     def choose_path(self) -> cython.int:
         """Ids below `fast_ids` may use their ready text: all of them, or none."""
-        busy: cython.bint = self.pending_size > 0 or self.drop_space or self.ended
+        busy: cython.bint = self.pending_size + self.overlap > 0 or self.drop_space or self.ended
         self.fast_ids = 0 if busy or self.accept_stop is not None else self.decoder.size
         return 0
 
     def take(self, token_id: Any) -> str:
         try:
-            at: cython.Py_ssize_t = token_id if type(token_id) is int else -1
+            at: cython.Py_ssize_t = (
+                token_id if type(token_id) is int else self.decoder.position(token_id)
+            )
         except OverflowError:
             at = -1
         if 0 <= at < self.fast_ids:
-            text = self.texts[at]
+            text: str = self.texts[at]
             if text is not None:
                 self.tokens += 1
-                return self.scan(text)
+                if self.state != 0 or self.signatures[at] & self.stops.starts:
+                    return self.scan(text)
+                self.characters += len(text)
+                return text
         return self.take_slowly(token_id)
 
     def take_slowly(self, token_id: Any) -> str:
@@ -156,6 +166,7 @@ class Stream:
             alone: cython.bint = self.fast_ids > 0
             text = self.take_bytes(at)
             if alone and self.pending_size == 0:
+                self.signatures[at] = signature(text)
                 self.texts[at] = text
             text = self.scan(text)
         if self.accept_stop is not None:
@@ -192,6 +203,9 @@ class Stream:
         data: U8 = self.decoder.data
         start: cython.Py_ssize_t = self.decoder.offsets[at]
         end: cython.Py_ssize_t = self.decoder.offsets[at + 1]
+        repeated: cython.Py_ssize_t = min(self.overlap, end - start)
+        self.overlap -= repeated
+        start += repeated
         if self.drop_space and start < end:
             self.drop_space = False
             start += data[start] == 0x20
@@ -213,25 +227,15 @@ class Stream:
 
     def scan(self, text: str) -> str:
         """Passes characters through the stops, and returns those that are final."""
-        length: cython.Py_ssize_t = len(text)
-        self.characters += length
-        if self.state != 0:
-            return self.scan_from(text, 0)
-        may_start: U8 = self.stops.may_start
-        at: cython.Py_ssize_t
-        code: cython.int
-        for at in range(length):
-            code = ord(text[at])
-            if may_start[code & 0xFF]:
-                return self.scan_from(text, at)
-        return text
-
-    def scan_from(self, text: str, start: cython.Py_ssize_t) -> str:
+        self.characters += len(text)
         stops: StopAutomaton = self.stops
         state: cython.int = self.state
         at: cython.Py_ssize_t
-        for at in range(start, len(text)):
-            state = stops.step(state, ord(text[at]))
+        for at in range(len(text)):
+            code: cython.int = ord(text[at])
+            if state == 0 and not stops.may_start[code & 0xFF]:
+                continue
+            state = stops.step(state, code)
             if stops.longest[state] != 0 and self.tokens > self.min_tokens:
                 last = self.try_stops(text, at + 1, state)
                 if last is not None:
