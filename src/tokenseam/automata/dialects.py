@@ -75,7 +75,10 @@ RUST: Final = Dialect(
     anchors={"A": "start", "z": "end"},
     splits=True,
 )
-DIALECTS: Final = {dialect.name: dialect for dialect in (PYTHON, ECMA, ONIGURUMA, RUST)}
+LLAMA_CPP: Final = Dialect(
+    "llama.cpp", "15.1", flags={}, controls={}, anchors={"A": "start", "z": "end"}, splits=True
+)
+DIALECTS: Final = {dialect.name: dialect for dialect in (PYTHON, ECMA, ONIGURUMA, RUST, LLAMA_CPP)}
 
 
 def _ranges(pairs: str) -> CharSet:

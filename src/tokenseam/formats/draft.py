@@ -16,7 +16,6 @@ from tokenseam.spec import (
     Model,
     Normalizer,
     Pieces,
-    PieceType,
     PreTokenizer,
     Provenance,
     TokenizerSpec,
@@ -122,18 +121,13 @@ class Draft:
     def add_control(self, token_id: int, content: str) -> None:
         self.add(AddedToken(token_id, content, special=True))
 
-    def add_typed_pieces(self) -> None:
-        """Gives byte pieces their bytes, and lists control and unknown ones as added tokens."""
-        types = self.model.pieces.types
+    def add_byte_pieces(self) -> None:
+        """Gives each piece that is typed as a byte that byte."""
         byte_tokens = self.spellings.byte_tokens()
-        for token_id in numbers_of(types, PieceType.BYTE):
+        for token_id in numbers_of(self.kinds, Kind.BYTE):
             if token_id not in byte_tokens:
                 raise LoadError(f"token {token_id} is typed as a byte, but not spelled like <0x0A>")
             self.new_texts[token_id] = byte_tokens[token_id]
-        for piece_type in (PieceType.UNKNOWN, PieceType.CONTROL):
-            for token_id in numbers_of(types, piece_type):
-                if spelling := self.spellings[token_id]:
-                    self.add_control(token_id, spelling.decode())
 
     def name_token(self, name: str, token_id: int | None) -> None:
         """Tells chat templates the spelling of `bos_token` or its like, unless a file has."""

@@ -7,13 +7,15 @@ every listed file that matters is used as it is, without the network or the clie
 
 import os
 import posixpath
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from huggingface_hub import constants
 
-from tokenseam.errors import LoadError
+from tokenseam.errors import Error, LoadError
 from tokenseam.formats import config
 from tokenseam.formats.locate import Location, choose_file, partner_of
 
@@ -67,6 +69,20 @@ def fetch(repository: str, path: str, revision: str) -> Location:
     with suppress(OSError):  # without it, the next load only asks again
         _save(_listing_file(snapshot), "\n".join(listing))
     return _plan(snapshot, listing, path)[0]
+
+
+@contextmanager
+def open_remote(path: str) -> Iterator[BinaryIO]:
+    """A file on the hub that fetches only the ranges that are read."""
+    from huggingface_hub import HfFileSystem
+
+    try:
+        with HfFileSystem().open(path, "rb", cache_type="none") as file:
+            yield cast(BinaryIO, file)
+    except Error:
+        raise
+    except Exception as error:
+        raise _unavailable(error) from None
 
 
 def _plan(snapshot: Path, listing: list[str], path: str) -> tuple[Location, list[str]]:

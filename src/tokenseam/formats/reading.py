@@ -44,7 +44,9 @@ def read_location(location: Location, options: Options) -> Draft:
     path = os.path.join(location.folder, location.file)
     with reading(location.file if location.is_folder else ""):
         if location.remote or _is_gguf(path):
-            raise LoadError("GGUF files are not supported")
+            from tokenseam.formats.gguf import read_gguf_file
+
+            return read_gguf_file(path, location.remote, options.pre_tokenizer)
     config = Config.read(location.folder)
     with reading(location.file if location.is_folder else ""):
         draft = _read_content(read_bytes(path), location, config, options)

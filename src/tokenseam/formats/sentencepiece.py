@@ -5,7 +5,7 @@ from typing import Any
 from tokenseam import spec
 from tokenseam.errors import LoadError
 from tokenseam.formats.binary_scan import scan_fields, scan_pieces
-from tokenseam.formats.draft import Draft, pieces_of
+from tokenseam.formats.draft import Draft, numbers_of, pieces_of
 from tokenseam.vocabulary import Kind
 
 _TRAINER, _NORMALIZER, _DENORMALIZER = 2, 3, 5
@@ -45,7 +45,10 @@ def read_sentencepiece(data: bytes) -> Draft:
 
     texts = spellings.replaced("▁".encode(), b" ")
     draft = Draft("sentencepiece", "sentencepiece", model, spellings, texts, types)
-    draft.add_typed_pieces()
+    draft.add_byte_pieces()
+    for token_id in (unk_id, *numbers_of(types, spec.PieceType.CONTROL)):
+        if spellings[token_id]:
+            draft.add_control(token_id, spellings[token_id].decode())
     step = spec.SentencePieceNormalizer(
         charsmap=normalizer.get(2, b""),
         add_dummy_prefix=normalizer.get(3, True),
