@@ -7,7 +7,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CHECKED = os.environ.get("TOKENSEAM_CHECKED") == "1"
-FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-fwrapv"]
+FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing"]
 
 extensions = cythonize(
     [

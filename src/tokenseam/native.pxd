@@ -1,3 +1,6 @@
+ctypedef int Int
+ctypedef long long Long
+ctypedef unsigned long long Bits
 ctypedef unsigned char* U8
 ctypedef unsigned short* U16
 ctypedef int* I32
@@ -21,10 +24,12 @@ cdef F64 f64(object buffer) except? NULL
 @cython.final
 cdef class IntVector:
     cdef I32 data
-    cdef readonly Py_ssize_t size
+    cdef U64 wide
+    cdef public Py_ssize_t size
     cdef readonly Py_ssize_t capacity
     cdef bytearray storage
     cdef int reserve(self, Py_ssize_t capacity) except -1
     cdef int push(self, int value) except -1
     cdef Py_ssize_t grow(self, Py_ssize_t count, int value) except -1
+    cdef int extend(self, I32 source, Py_ssize_t start, Py_ssize_t stop) except -1
     cpdef list to_list(self)

@@ -15,6 +15,9 @@ if cython.compiled:
         PyObject_GetBuffer,
     )
 else:
+    Int: TypeAlias = int
+    Long: TypeAlias = int
+    Bits: TypeAlias = int
     U8: TypeAlias = memoryview
     U16: TypeAlias = memoryview
     I32: TypeAlias = memoryview
@@ -87,19 +90,24 @@ def f64(buffer: Any) -> F64:
 
 
 class IntVector:
-    """A growing int32 array. `data` moves when it grows, so read it again after any push."""
+    """A growing int32 array. `data` moves when it grows, so read it again after any push.
+
+    `wide` is the same memory, as one 64-bit word for every two items.
+    """
 
     def __init__(self, capacity: int = 16) -> None:
         self.size = 0
-        self.capacity = max(capacity, 1)
+        self.capacity = (capacity | 1) + 1
         self.storage = bytearray(4 * self.capacity)
         self.data = i32(self.storage)
+        self.wide = u64(self.storage)
 
     def reserve(self, capacity: cython.Py_ssize_t) -> cython.int:
         if capacity > self.capacity:
-            capacity = max(capacity, 2 * self.capacity)
+            capacity = max((capacity | 1) + 1, 2 * self.capacity)
             self.storage = self.storage.ljust(4 * capacity, b"\0")
             self.data = i32(self.storage)
+            self.wide = u64(self.storage)
             self.capacity = capacity
         return 0
 
@@ -120,6 +128,17 @@ class IntVector:
             data[at] = value
         self.size += count
         return start
+
+    def extend(self, source: I32, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> cython.int:
+        """Appends `source[start:stop]`, which must lie outside this vector."""
+        at: cython.Py_ssize_t
+        shift: cython.Py_ssize_t = self.size - start
+        self.reserve(stop + shift)
+        data: I32 = self.data
+        for at in range(start, stop):
+            data[at + shift] = source[at]
+        self.size = stop + shift
+        return 0
 
     def to_list(self) -> list[int]:
         return [self.data[at] for at in range(self.size)]

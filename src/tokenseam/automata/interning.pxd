@@ -1,0 +1,19 @@
+cimport cython
+
+from tokenseam.automata.terms cimport (
+    AHEAD, ANY_CHAR, BEHIND, BOTH, EITHER, EMPTY, FAR, MULTIPLE, NOTHING, Terms,
+)
+from tokenseam.native cimport Int, Long
+
+@cython.final
+cdef class Interning:
+    cdef Terms terms
+    cdef tuple alphabet
+    cdef Int alphabet_char
+    cdef dict known
+    cdef Long weight
+    cpdef Int term_of(self, object expression, Int depth=*)
+    cdef Int convert(self, object expression, Int depth)
+    cdef Int chain(self, list parts)
+    cdef bint spells(self, str text)
+    cdef Int within_alphabet(self, Int term)

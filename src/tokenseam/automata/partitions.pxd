@@ -1,0 +1,23 @@
+cimport cython
+
+from tokenseam.automata.tables cimport Interner, TripleMap
+from tokenseam.native cimport I32, Int, IntVector, Long
+
+@cython.final
+cdef class Partitions:
+    cdef Interner runs
+    cdef IntVector ascii_cells
+    cdef IntVector samples
+    cdef IntVector sample_starts
+    cdef TripleMap meets
+    cdef IntVector draft
+    cdef IntVector renumbered
+    cdef Int add_run(self, Int start, Int cell)
+    cdef Int finish(self, Int cell_limit)
+    cdef Int of_set(self, tuple bounds)
+    cdef Int meet(self, Int left, Int right)
+    cdef Int run_at(self, Int partition, Int point) noexcept
+    cdef Int cell_of(self, Int partition, Int point) noexcept
+    cdef Int cell_count(self, Int partition) noexcept
+    cdef Int sample(self, Int partition, Int cell) noexcept
+    cdef Long bytes_used(self) noexcept
