@@ -15,11 +15,11 @@ cdef class Automaton:
     cdef IntVector tables
     cdef IntVector targets
     cdef TripleMap memo
-    cpdef Int step(self, Int term, Int point)
+    cdef Int step(self, Int term, Int point)
     cdef Int step_cell(self, Int term, Int cell)
     cdef Int pruned(self, Int term)
-    cpdef bint is_live(self, Int term)
-    cpdef bint is_nullable(self, Int term)
+    cdef bint is_live(self, Int term)
+    cdef bint is_nullable(self, Int term) noexcept
     cdef bint search(self, Int start)
     cdef Int partition(self, Int term)
     cdef Int find_partition(self, Int term)

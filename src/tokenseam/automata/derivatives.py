@@ -46,7 +46,6 @@ MAX_SEARCH = 300_000
 
 
 @cython.cfunc
-@cython.exceptval(check=False)
 def _fewer(count: Int) -> Int:
     return count if count in (0, FAR) else count - 1
 
@@ -60,6 +59,9 @@ class Automaton:
         self.memo = TripleMap()
 
     def step(self, term: Int, point: Int) -> Int:
+        if point < 128 and 2 * term < self.tables.size and self.tables.data[2 * term] >= 0:
+            cells: I32 = self.partitions.ascii_cells.data
+            return self.step_cell(term, cells[128 * self.tables.data[2 * term] + point])
         return self.pruned(self.derive(term, point))
 
     def step_cell(self, term: Int, cell: Int) -> Int:

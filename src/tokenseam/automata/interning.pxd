@@ -14,6 +14,6 @@ cdef class Interning:
     cdef Long weight
     cpdef Int term_of(self, object expression, Int depth=*)
     cdef Int convert(self, object expression, Int depth)
-    cdef Int chain(self, list parts)
+    cdef Int chain(self, object parts)
     cdef bint spells(self, str text)
     cdef Int within_alphabet(self, Int term)

@@ -1,5 +1,6 @@
 """Expression trees to terms, less the texts that an alphabet cannot spell."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import cython
@@ -86,7 +87,7 @@ class Interning:
             raise ConstraintError("an atomic group cannot constrain generation; use a plain group")
         return terms.look(AHEAD if operator is Operator.AHEAD else BEHIND, parts[0])
 
-    def chain(self, parts: list[int]) -> Int:
+    def chain(self, parts: Sequence[int]) -> Int:
         if len(parts) > _CHAIN:
             starts = range(0, len(parts), _CHAIN)
             return self.chain([self.chain(parts[start : start + _CHAIN]) for start in starts])

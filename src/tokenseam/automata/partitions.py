@@ -13,7 +13,6 @@ if not cython.compiled:
 
 
 @cython.cfunc
-@cython.exceptval(check=False)
 def _plainest(start: Int, stop: Int) -> Int:
     """The character of a run that is the most likely to have a token of its own."""
     if start <= 0x7A and stop > 0x61:
@@ -79,7 +78,7 @@ class Partitions:
                 self.ascii_cells.grow(min(stop, 128) - runs[at], runs[at + 1])
         return partition
 
-    def of_set(self, bounds: tuple) -> Int:  # type: ignore[type-arg]
+    def of_set(self, bounds: tuple[int, ...]) -> Int:
         """The partition into the members of a CharSet and the rest."""
         inside: Int = 0
         self.add_run(0, 0)

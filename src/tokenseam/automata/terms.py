@@ -48,13 +48,11 @@ _MAX_MERGED = cython.declare(Int, 24)  # merging alternatives is quadratic
 
 
 @cython.cfunc
-@cython.exceptval(check=False)
 def _capped(length: Long) -> Int:
     return min(length, FAR)
 
 
 @cython.cfunc
-@cython.exceptval(check=False)
 def _sort(values: I32, start: Int, stop: Int) -> Int:
     """Shell's sort: as quick as insertion on the usual few values, and never quadratic."""
     gap: Int = 1
@@ -197,7 +195,7 @@ class Terms:
             raise LimitError("a pattern has too many states to follow; simplify it")
         return term
 
-    def chars(self, bounds: tuple) -> Int:  # type: ignore[type-arg]
+    def chars(self, bounds: tuple[int, ...]) -> Int:
         if not bounds:
             return NOTHING
         partition: Int = self.partitions.of_set(bounds)

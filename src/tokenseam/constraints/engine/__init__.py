@@ -1,0 +1,1 @@
+"""The machinery behind `Matcher`. docs/architecture.md tells how the parts fit."""

@@ -1,0 +1,27 @@
+cimport cython
+
+from tokenseam.automata.terms cimport FAR
+from tokenseam.constraints.engine.bitsets cimport add_token, add_tokens, clear_words
+from tokenseam.constraints.engine.completions cimport Completions
+from tokenseam.constraints.engine.masks cimport Masks
+from tokenseam.constraints.engine.parser cimport COMPLETE, FRESH, Parser
+from tokenseam.constraints.engine.trie cimport Trie
+from tokenseam.native cimport U32, Int, IntVector, Long
+
+@cython.final
+cdef class Lookahead:
+    cdef Masks masks
+    cdef Parser parser
+    cdef Completions completions
+    cdef bint verifies
+    cdef dict costs
+    cdef IntVector tokens
+    cdef IntVector targets
+    cdef IntVector verdicts
+    cdef bint fill(self, Int state, Int room, U32 out)
+    cdef bint admits(self, Int state, Int target, Int room)
+    cdef list following(self, Int state, IntVector tokens, IntVector targets)
+    cdef bint is_finishable(self, Int start)
+    cdef Long cost(self, Int state, Int room)
+    cdef object plan(self, Int state)
+    cdef object fewest_tokens(self, list symbols)

@@ -1,0 +1,38 @@
+cimport cython
+
+from tokenseam.automata.tables cimport TripleMap
+from tokenseam.constraints.engine.arena cimport Arena
+from tokenseam.constraints.engine.bitsets cimport (
+    add_tokens, clear_words, remove_words,
+)
+from tokenseam.constraints.engine.parser cimport COMPLETE, FRESH, Parser
+from tokenseam.constraints.engine.passages cimport Passages
+from tokenseam.constraints.engine.program cimport Program
+from tokenseam.constraints.engine.tokens cimport TextTokens
+from tokenseam.constraints.engine.trie cimport Trie
+from tokenseam.constraints.form cimport Node
+from tokenseam.native cimport I32, U32, Int, IntVector, Long, u32
+
+@cython.final
+cdef class Masks:
+    cdef Parser parser
+    cdef Passages passages
+    cdef Trie trie
+    cdef TextTokens text
+    cdef IntVector end_tokens
+    cdef IntVector recipe_starts
+    cdef IntVector recipes
+    cdef IntVector records
+    cdef IntVector ids
+    cdef Int visits
+    cdef TripleMap visited
+    cdef public object completions
+    cdef Int fill(self, Int state, U32 out)
+    cdef Int write(self, Int recipe, U32 out, bint first)
+    cdef Int recipe(self, Int state, Int node)
+    cdef Int visit(self, Int node, Int state)
+    cdef Int visit_literal(self, Int node, Int offset, Int position, Int origin)
+    cdef Int successors(self, Int state, IntVector tokens, IntVector targets)
+    cdef Int walk(self, Int node, Int state, IntVector tokens, IntVector targets)
+    cdef bint goes_on(self, Int node, Int state)
+    cdef Long bytes_used(self)

@@ -1,0 +1,184 @@
+"""The masks of one grammar's states, put together from shared passages.
+
+A token is allowed if it stays inside the lexeme of some thread, or leaves it with a remainder that
+the state after that lexeme allows in turn. A state's mask is remembered as a recipe: the number of
+passages, the number of ids, the passages, the ids.
+"""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from tokenseam.automata.tables import TripleMap
+    from tokenseam.constraints.engine.arena import Arena
+    from tokenseam.constraints.engine.bitsets import add_tokens, clear_words, remove_words
+    from tokenseam.constraints.engine.parser import COMPLETE, FRESH, Parser
+    from tokenseam.constraints.engine.passages import Passages
+    from tokenseam.constraints.engine.program import Program
+    from tokenseam.constraints.engine.tokens import TextTokens
+    from tokenseam.constraints.engine.trie import Trie
+    from tokenseam.constraints.form import Node
+    from tokenseam.native import I32, U32, Int, IntVector, Long, u32
+
+_FEW_IDS = cython.declare(Int, 24)  # copied into a recipe, where more are pointed at
+_FEW_VISITS = cython.declare(Int, 48)  # not worth checking for repeats
+# An ambiguous grammar can cut a token into lexemes in very many ways. Past this many visits, one
+# walk of the whole trie, byte by byte, is the cheaper way.
+_MAX_VISITS = cython.declare(Int, 5000)
+
+
+class Masks:
+    def __init__(self, arena: Arena, root: Node) -> None:
+        self.parser: Parser = Parser(Program(arena, root))
+        self.passages: Passages = arena.passages
+        self.trie: Trie = arena.passages.trie
+        self.text: TextTokens = arena.text
+        self.end_tokens = arena.end_tokens
+        self.recipe_starts = IntVector(256)  # by state
+        self.recipes = IntVector(1024)
+        self.records = IntVector()
+        self.ids = IntVector(256)
+        self.visits = 0
+        self.visited = TripleMap(4)
+        self.completions: Any = None  # made when a matcher first needs them
+
+    def fill(self, state: Int, out: U32) -> Int:
+        """Writes `text.words` words."""
+        starts: IntVector = self.recipe_starts
+        if 2 * state >= starts.size:
+            starts.grow(2 * self.parser.states.count - starts.size, -1)
+        if starts.data[2 * state] < 0:
+            starts.data[2 * state] = self.recipe(state, 0)
+        self.write(starts.data[2 * state], out, True)
+        flags: Int = self.parser.flags(state)
+        if flags & FRESH:
+            remove_words(out, u32(self.text.spaced), self.text.words)
+            space: Int = self.trie.child(0, 0x20)
+            if space >= 0:
+                if starts.data[2 * state + 1] < 0:
+                    starts.data[2 * state + 1] = self.recipe(state, space)
+                self.write(starts.data[2 * state + 1], out, False)
+        if flags & COMPLETE:
+            add_tokens(out, self.end_tokens.data, 0, self.end_tokens.size)
+        return 0
+
+    def write(self, recipe: Int, out: U32, first: cython.bint) -> Int:
+        recipes: I32 = self.recipes.data
+        ids: Int = recipe + 2 + recipes[recipe]
+        at: Int
+        if first and recipes[recipe] == 0:
+            clear_words(out, 0, self.text.words)
+        for at in range(recipe + 2, ids):
+            self.passages.write(recipes[at], out, first and at == recipe + 2)
+        return add_tokens(out, recipes, ids, ids + recipes[recipe + 1])
+
+    def recipe(self, state: Int, node: Int) -> Int:
+        """For the tokens at and below a node, which is the root or a dummy space."""
+        if self.visited.count:
+            self.visited = TripleMap(4)
+        self.records.size = self.ids.size = self.visits = 0
+        self.trie.add_own_tokens(node, self.ids)
+        self.visit(node, state)
+        if self.visits > _MAX_VISITS:
+            self.records.size = self.ids.size = 0
+            self.successors(state, self.ids, IntVector())
+        recipe: Int = self.recipes.grow(2, self.records.size)
+        self.recipes.data[recipe + 1] = self.ids.size
+        self.recipes.extend(self.records.data, 0, self.records.size)
+        self.recipes.extend(self.ids.data, 0, self.ids.size)
+        return recipe
+
+    def visit(self, node: Int, state: Int) -> Int:
+        """Gathers the tokens below a node whose rest the state allows."""
+        parser: Parser = self.parser
+        passages: Passages = self.passages
+        if self.visits > _FEW_VISITS and (
+            self.visits > _MAX_VISITS or self.visited.put(node, state, 0, 0) == 0
+        ):
+            return 0
+        self.visits += 1
+        at: Int = parser.states.starts.data[state] + 1
+        stop: Int = parser.states.starts.data[state + 1]
+        exit_at: Int
+        while at < stop:
+            lexeme: Int = parser.states.items.data[at]
+            position: Int = parser.states.items.data[at + 1]
+            origin: Int = parser.states.items.data[at + 2]
+            at += 3
+            if lexeme < 0:
+                self.visit_literal(node, ~lexeme, position, origin)
+                continue
+            record: Int = passages.find(lexeme, node, position != 0)
+            records: I32 = passages.records.data
+            ids: Int = record + 4 + records[record + 2]
+            if records[record] < 0 and records[record + 3] <= _FEW_IDS:
+                self.ids.extend(records, ids, ids + records[record + 3])
+            else:
+                self.records.push(record)
+                if records[record] >= 0:
+                    # A whole set goes first, where it is copied and saves clearing the mask.
+                    self.records.data[self.records.size - 1] = self.records.data[0]
+                    self.records.data[0] = record
+            if ids > record + 4:
+                following: Int = parser.after(position, origin)
+                for exit_at in range(record + 4, ids):
+                    self.visit(passages.records.data[exit_at], following)
+        return 0
+
+    def visit_literal(self, node: Int, offset: Int, position: Int, origin: Int) -> Int:
+        symbols: I32 = self.parser.program.symbols.data
+        if symbols[offset] >= 256:
+            if node == 0 and symbols[offset] < 256 + self.text.size:
+                self.ids.push(symbols[offset] - 256)
+            return 0
+        while symbols[offset] >= 0:
+            node = self.trie.child(node, symbols[offset])
+            if node < 0 or not self.trie.add_own_tokens(node, self.ids):
+                return 0
+            offset += 1
+        return self.visit(node, self.parser.after(position, origin)) if position else 0
+
+    def successors(self, state: Int, tokens: IntVector, targets: IntVector) -> Int:
+        """Appends every allowed token but the end tokens, and the state that each leads to."""
+        parser: Parser = self.parser
+        targets.grow(tokens.size - targets.size, 0)
+        at: Int
+        for at in range(parser.states.starts.data[state] + 1, parser.states.starts.data[state + 1], 3):
+            lexeme: Int = parser.states.items.data[at]
+            token: Int = parser.program.symbols.data[~lexeme] - 256 if lexeme < 0 else -1
+            if 0 <= token < self.text.size:
+                tokens.push(token)
+                targets.push(parser.take(state, token))
+        return self.walk(0, state, tokens, targets)
+
+    def walk(self, node: Int, state: Int, tokens: IntVector, targets: IntVector) -> Int:
+        trie: Trie = self.trie
+        first: Int = trie.links.data[4 * node + 3]
+        child: Int
+        for child in range(first, first + trie.child_count(node)):
+            target: Int = self.parser.step(state, trie.shapes.data[child] & 255)
+            if target:
+                children: Int = trie.add_own_tokens(child, tokens)
+                while targets.size < tokens.size:
+                    targets.push(target)
+                if children:
+                    self.walk(child, target, tokens, targets)
+        return 0
+
+    def goes_on(self, node: Int, state: Int) -> cython.bint:
+        """Whether the state allows the rest of any token below a node of the vocabulary's trie."""
+        trie: Trie = self.trie
+        first: Int = trie.links.data[4 * node + 3]
+        child: Int
+        for child in range(first, first + trie.child_count(node)):
+            target: Int = self.parser.step(state, trie.shapes.data[child] & 255)
+            is_token: cython.bint = trie.links.data[4 * child + 1] > trie.links.data[4 * child]
+            if target and (is_token or self.goes_on(child, target)):
+                return True
+        return False
+
+    def bytes_used(self) -> Long:
+        vectors: Long = self.recipes.capacity + self.recipe_starts.capacity + self.ids.capacity
+        own: Long = 4 * vectors + self.parser.bytes_used()
+        return own if self.completions is None else own + self.completions.bytes_used()

@@ -1,0 +1,39 @@
+cimport cython
+
+from tokenseam.automata.lexemes cimport DONE, PENDING, QUOTE, QUOTED, Lexemes, state_of
+from tokenseam.automata.tables cimport TripleMap
+from tokenseam.automata.terms cimport ANY_CHAR, ANY_TEXT, COMPLEMENT, FAR, WORDS, Terms
+from tokenseam.constraints.engine.bitsets cimport (
+    add_common_words, add_tokens, add_words, bit, clear_words, copy_common_words, copy_words,
+)
+from tokenseam.constraints.engine.spans cimport Span, Spans
+from tokenseam.constraints.engine.tokens cimport TextTokens
+from tokenseam.constraints.engine.trie cimport Trie
+from tokenseam.native cimport I32, U32, Bits, Int, IntVector, Long, u32
+
+@cython.final
+cdef class Passages:
+    cdef TextTokens text
+    cdef Lexemes lexemes
+    cdef Terms terms
+    cdef Trie trie
+    cdef Spans spans
+    cdef TripleMap known
+    cdef IntVector records
+    cdef list sets
+    cdef dict slices
+    cdef IntVector inside
+    cdef IntVector exits
+    cdef IntVector dying
+    cdef IntVector remainders
+    cdef IntVector sources
+    cdef Span sliced
+    cdef bint wants_exits
+    cdef Int find(self, Int state, Int node, bint wants_exits)
+    cdef Int stand_in(self, Int state, Int node)
+    cdef bint closes_word(self, Int state, Int node)
+    cdef Int work_out(self, Int state, Int node, bint wants_exits)
+    cdef Int walk(self, Int node, Int state, bint in_slice, bint has_ended)
+    cdef Int note_exit(self, Int node, Int mark)
+    cdef Int write(self, Int record, U32 out, bint first)
+    cdef Long bytes_used(self)

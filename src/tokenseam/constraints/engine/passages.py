@@ -1,0 +1,240 @@
+"""How the tokens below a trie node pass through a lexeme state: the costly part of a mask.
+
+A passage depends on the lexeme and the vocabulary alone, so all constraints share it. It holds the
+tokens that stay inside the lexeme, and the exits: trie nodes for what is left of the tokens that
+run past its end. A token that can stay inside needs no exit, which keeps exits few.
+
+A record is: a set of tokens or -1; a limit on their length, or FAR; the number of exits; the number
+of further tokens; the exits; those tokens.
+"""
+
+import cython
+
+if not cython.compiled:
+    from tokenseam.automata.lexemes import DONE, PENDING, QUOTE, QUOTED, Lexemes, state_of
+    from tokenseam.automata.tables import TripleMap
+    from tokenseam.automata.terms import ANY_CHAR, ANY_TEXT, COMPLEMENT, FAR, WORDS, Terms
+    from tokenseam.constraints.engine.bitsets import (
+        add_common_words,
+        add_tokens,
+        add_words,
+        bit,
+        clear_words,
+        copy_common_words,
+        copy_words,
+    )
+    from tokenseam.constraints.engine.spans import Span, Spans
+    from tokenseam.constraints.engine.tokens import TextTokens
+    from tokenseam.constraints.engine.trie import Trie
+    from tokenseam.native import I32, U32, Bits, Int, IntVector, Long, u32
+
+_LARGE_SUBTREE = cython.declare(Int, 96)  # worth finding a span for
+_LARGE_EXIT = cython.declare(Int, 128)  # cheaper to point at than to copy
+
+
+class Passages:
+    def __init__(self, text: TextTokens) -> None:
+        self.text = text
+        self.lexemes: Lexemes = Lexemes()
+        self.terms: Terms = self.lexemes.automaton.terms
+        self.trie: Trie = Trie(text)
+        self.spans: Spans = Spans(self.lexemes.automaton, text)
+        self.known = TripleMap()
+        self.records = IntVector()
+        self.sets: list[bytearray] = []
+        self.slices: dict[tuple[int, int], int] = {}  # the set of the tokens made of some codes
+        # What a walk gathers, and how it goes.
+        self.inside = IntVector()
+        self.exits = IntVector()
+        self.dying = IntVector()  # nodes on which the lexeme died after it could have ended
+        self.remainders = IntVector()
+        self.sources = IntVector()  # the nodes that `remainders` came from
+        self.sliced: Span = Span()
+        self.wants_exits = False
+
+    def find(self, state: Int, node: Int, wants_exits: cython.bint) -> Int:
+        """Where in `records` the passage starts."""
+        record: Int = self.known.get(state, node, wants_exits)
+        if record < 0:
+            other: Int = self.stand_in(state, node)
+            if other == state:
+                record = self.work_out(state, node, wants_exits)
+            else:
+                record = self.find(other, node, wants_exits)
+            self.known.put(state, node, wants_exits, record)
+        return record
+
+    def stand_in(self, state: Int, node: Int) -> Int:
+        """A commoner state with the same passage, or the state itself."""
+        if state & 3 == PENDING:
+            return state
+        terms: Terms = self.terms
+        term: Int = state >> 2
+        if state & 3 == QUOTED and terms.kind(term) == COMPLEMENT:
+            # "Any string but these" differs from any string only for a token that closes one.
+            words: Int = terms.part(term, 0)
+            if terms.kind(words) == WORDS and not self.closes_word(state_of(words, QUOTED), node):
+                empty_too: cython.bint = self.lexemes.automaton.is_nullable(term)
+                return state_of(ANY_TEXT if empty_too else terms.repeat(ANY_CHAR, 1, FAR), QUOTED)
+        return state_of(self.spans.view(term), state & 3)
+
+    def closes_word(self, state: Int, node: Int) -> cython.bint:
+        """Whether a token below the node holds some of a string and then its closing quote."""
+        trie: Trie = self.trie
+        count: Int = trie.child_count(node)
+        first: Int = trie.links.data[4 * node + 3]
+        quote: Bits = bit(QUOTE)
+        child: Int
+        for child in range(first, first + count):
+            if trie.codes.wide[2 * child] & quote:
+                target: Int = self.lexemes.step(state, trie.shapes.data[child] & 255)
+                if target in (0, DONE):
+                    continue
+                if trie.child(child, QUOTE) >= 0 and self.lexemes.step(target, QUOTE) == DONE:
+                    return True
+                if self.closes_word(target, child):
+                    return True
+        return False
+
+    def work_out(self, state: Int, node: Int, wants_exits: cython.bint) -> Int:
+        self.inside.size = self.exits.size = self.dying.size = 0
+        self.remainders.size = self.sources.size = 0
+        self.wants_exits = wants_exits
+        tokens: Int = -1
+        length: Int = FAR
+        if node == 0 and state & 3 != PENDING:
+            self.sliced = self.spans.span(state)
+            if self.sliced.length > 0:
+                length = self.sliced.length
+                codes = self.sliced.low, self.sliced.high
+                if codes not in self.slices:
+                    self.sets.append(self.text.made_of(self.sliced.low, self.sliced.high))
+                    self.slices[codes] = len(self.sets) - 1
+                tokens = self.slices[codes]
+        self.walk(node, state, tokens >= 0, False)
+        if self.sources.size > 2:
+            self.exits.push(self.trie.root_of(self.remainders))
+        else:
+            self.exits.extend(self.sources.data, 0, self.sources.size)
+        records: IntVector = self.records
+        record: Int = records.grow(4, tokens)
+        records.data[record + 1] = length
+        records.data[record + 2] = self.exits.size
+        records.data[record + 3] = 0
+        records.extend(self.exits.data, 0, self.exits.size)
+        if self.inside.size > max(self.text.words >> 2, 64):
+            whole = bytearray(4 * self.text.words)
+            self.write(record, u32(whole), True)
+            add_tokens(u32(whole), self.inside.data, 0, self.inside.size)
+            records.data[record] = len(self.sets)
+            records.data[record + 1] = FAR
+            self.sets.append(whole)
+        else:
+            records.data[record + 3] = self.inside.size
+            records.extend(self.inside.data, 0, self.inside.size)
+        return record
+
+    def walk(self, node: Int, state: Int, in_slice: cython.bint, has_ended: cython.bint) -> Int:
+        """`in_slice`: the path so far is of the slice's codes. `has_ended`: the lexeme could end."""
+        trie: Trie = self.trie
+        sliced: Span = self.sliced
+        count: Int = trie.child_count(node)
+        following: Int = trie.links.data[4 * node + 3]
+        stop: Int = following + count
+        depth: Int = trie.depths.data[node]
+        settled: cython.bint = sliced.exact and not (sliced.accepts and self.wants_exits)
+        while following < stop:
+            child: Int = following
+            following += 1
+            shape: Int = trie.shapes.data[child]
+            low: Bits = trie.codes.wide[2 * child]
+            high: Bits = trie.codes.wide[2 * child + 1]
+            if in_slice:
+                others_low: Bits = low & ~sliced.low
+                others_high: Bits = high & ~sliced.high
+                if settled:
+                    if not (others_low & sliced.onward_low or others_high & sliced.onward_high):
+                        continue
+                elif not (others_low or others_high) and depth + (shape >> 17) <= sliced.length:
+                    continue
+            target: Int = self.lexemes.step(state, shape & 255) if state != DONE else 0
+            if target == 0:
+                if has_ended:
+                    self.dying.push(child)
+                elif stop - following > 8:
+                    byte: Int = self.lexemes.next_byte(state, shape & 255)
+                    following = trie.child_from(following, stop, byte)
+                continue
+            first: Int = trie.links.data[4 * child]
+            end: Int = trie.links.data[4 * child + 2]
+            if not in_slice and end - first >= _LARGE_SUBTREE and state & 3 != PENDING:
+                span: Span = self.spans.span(state)
+                if not (low & ~span.low or high & ~span.high) and shape >> 17 <= span.length:
+                    self.inside.extend(trie.tokens.data, first, end)
+                    continue
+            if not trie.add_own_tokens(child, self.inside):
+                continue
+            stays: cython.bint = in_slice
+            if in_slice:
+                code: Int = self.text.codes[trie.places.data[first] + depth]
+                one: Bits = 1
+                stays = (sliced.low >> code if code < 64 else sliced.high >> (code - 64)) & one != 0
+                # Which character a lead byte starts is known only at its last byte.
+                stays |= shape & 128 != 0 and target & 3 == PENDING
+            ends: cython.bint = self.wants_exits and self.lexemes.accepts(target)
+            mark: Int = self.dying.size
+            self.walk(child, target, stays, has_ended or ends)
+            if ends:
+                self.note_exit(child, mark)
+                if not has_ended:
+                    self.dying.size = mark
+        return 0
+
+    def note_exit(self, node: Int, mark: Int) -> Int:
+        """The lexeme can end at a node, and dies on the nodes of `dying` from `mark` on."""
+        trie: Trie = self.trie
+        dying: IntVector = self.dying
+        count: Int = 0
+        at: Int
+        entry: Int
+        for at in range(mark, dying.size):
+            count += trie.entry_count(dying.data[at])
+        if count > _LARGE_EXIT and 2 * count > trie.entry_count(node):
+            self.exits.push(node)
+        elif count:
+            self.sources.push(node)
+            out: Int = self.remainders.grow(2 * count, 0)
+            remainders: I32 = self.remainders.data
+            for at in range(mark, dying.size):
+                dead: Int = dying.data[at]
+                for entry in range(trie.links.data[4 * dead], trie.links.data[4 * dead + 2]):
+                    remainders[out] = trie.tokens.data[entry]
+                    remainders[out + 1] = trie.places.data[entry] + trie.depths.data[node]
+                    out += 2
+        return 0
+
+    def write(self, record: Int, out: U32, first: cython.bint) -> Int:
+        """Adds the tokens that stay inside to a mask, or makes them the whole of it if `first`."""
+        records: I32 = self.records.data
+        words: Int = self.text.words
+        if records[record] >= 0:
+            tokens: U32 = u32(self.sets[records[record]])
+            if records[record + 1] != FAR:
+                short: U32 = u32(self.text.at_most[records[record + 1]])
+                if first:
+                    copy_common_words(out, tokens, short, words)
+                else:
+                    add_common_words(out, tokens, short, words)
+            elif first:
+                copy_words(out, tokens, words)
+            else:
+                add_words(out, tokens, words)
+        elif first:
+            clear_words(out, 0, words)
+        start: Int = record + 4 + records[record + 2]
+        return add_tokens(out, records, start, start + records[record + 3])
+
+    def bytes_used(self) -> Long:
+        own: Long = 4 * (self.records.capacity + self.text.words * len(self.sets))
+        own += self.known.bytes_used() + self.spans.bytes_used()
+        return own + self.trie.bytes_used() + self.lexemes.bytes_used()

@@ -1,0 +1,44 @@
+cimport cython
+
+from tokenseam.automata.derivatives cimport Automaton
+from tokenseam.automata.lexemes cimport BACKSLASH, QUOTE, QUOTED
+from tokenseam.automata.partitions cimport Partitions
+from tokenseam.automata.terms cimport (
+    CHARS, EITHER, FAR, LENGTH, NOTHING, PLAIN, REPEAT, SEQUENCE, WORDS, Terms,
+)
+from tokenseam.constraints.engine.bitsets cimport bit
+from tokenseam.constraints.engine.tokens cimport ILL_FORMED, MAX_COUNTED, PARTIAL, TextTokens, ascii_code
+from tokenseam.native cimport I32, U64, Bits, Int, IntVector, Long
+
+@cython.final
+@cython.no_gc
+cdef class Span:
+    cdef Bits low
+    cdef Bits high
+    cdef Bits onward_low
+    cdef Bits onward_high
+    cdef Int length
+    cdef bint exact
+    cdef bint accepts
+
+@cython.final
+cdef class Spans:
+    cdef Automaton automaton
+    cdef Terms terms
+    cdef Partitions partitions
+    cdef TextTokens text
+    cdef dict known
+    cdef IntVector cell_starts
+    cdef IntVector cell_codes
+    cdef IntVector seen
+    cdef Int serial
+    cdef IntVector queue
+    cdef IntVector views
+    cdef Span span(self, Int state)
+    cdef Span choose(self, Int term, bint quoted)
+    cdef Span explore(self, Int start, bint quoted, Bits low, Bits high)
+    cdef Int codes_of(self, Int partition)
+    cdef Int mark(self, Int cell, Int code) noexcept
+    cdef Int view(self, Int term)
+    cdef Long slack(self, Int term)
+    cdef Long bytes_used(self)
