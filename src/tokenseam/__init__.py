@@ -20,11 +20,23 @@ _HOMES = {
     "Tokenizer": "tokenizer",
     "Stream": "decoding.stream",
     "Constraint": "constraints.constraint",
+    "Matcher": "constraints.matcher",
+    "fill_masks": "constraints.matcher",
+    "apply_masks": "constraints.buffers",
+    "regex": "constraints.basic",
+    "choice": "constraints.basic",
+    "text": "constraints.basic",
     "load": "loading",
 }
 
 if TYPE_CHECKING:
+    from tokenseam.constraints.basic import choice as choice
+    from tokenseam.constraints.basic import regex as regex
+    from tokenseam.constraints.basic import text as text
+    from tokenseam.constraints.buffers import apply_masks as apply_masks
     from tokenseam.constraints.constraint import Constraint as Constraint
+    from tokenseam.constraints.matcher import Matcher as Matcher
+    from tokenseam.constraints.matcher import fill_masks as fill_masks
     from tokenseam.decoding.stream import Stream as Stream
     from tokenseam.loading import load as load
     from tokenseam.tokenizer import Tokenizer as Tokenizer

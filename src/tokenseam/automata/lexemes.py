@@ -6,6 +6,8 @@ mode is PENDING, and the number stands for the range of code points that can sti
 state is dead unless the term can read one of them.
 """
 
+import string
+
 import cython
 
 if not cython.compiled:
@@ -29,7 +31,7 @@ _HEX = cython.declare(Int, 3)
 _PAIR = cython.declare(Int, 4)  # between the escapes of a surrogate pair
 
 _SHORT_ESCAPES = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t', strict=True))
-_HEX_DIGITS = {digit: int(chr(digit), 16) for digit in b"0123456789abcdefABCDEF"}
+_HEX_DIGITS = {ord(digit): int(digit, 16) for digit in string.hexdigits}
 
 
 def state_of(term: Int, mode: Int) -> Int:
@@ -136,7 +138,7 @@ class Lexemes:
         return 4 * self.pending.intern(key, 0, 5) + PENDING
 
     def in_character(self, base: Int, value: Int, left: Int, floor: Int) -> Int:
-        """The state after the bits `value`, with `left` bytes to come; below `floor` is overlong."""
+        """The state after the bits `value`, with `left` bytes to go; below `floor` is overlong."""
         first: Int = value << (6 * left)
         last: Int = ((value + 1) << (6 * left)) - 1
         low: Int = max(first, floor)

@@ -14,7 +14,7 @@ cdef class Partitions:
     cdef IntVector renumbered
     cdef Int add_run(self, Int start, Int cell)
     cdef Int finish(self, Int cell_limit)
-    cdef Int of_set(self, tuple[int, ...] bounds)
+    cdef Int of_set(self, object bounds)
     cdef Int meet(self, Int left, Int right)
     cdef Int run_at(self, Int partition, Int point) noexcept
     cdef Int cell_of(self, Int partition, Int point) noexcept

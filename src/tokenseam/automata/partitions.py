@@ -5,6 +5,8 @@ appear, so equal partitions are one integer; partition 0 has a single cell. Surr
 in text, and count as part of the run before them.
 """
 
+from collections.abc import Sequence
+
 import cython
 
 if not cython.compiled:
@@ -78,7 +80,7 @@ class Partitions:
                 self.ascii_cells.grow(min(stop, 128) - runs[at], runs[at + 1])
         return partition
 
-    def of_set(self, bounds: tuple[int, ...]) -> Int:
+    def of_set(self, bounds: Sequence[int]) -> Int:
         """The partition into the members of a CharSet and the rest."""
         inside: Int = 0
         self.add_run(0, 0)

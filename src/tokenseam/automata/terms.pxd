@@ -27,7 +27,7 @@ cdef class Terms:
     cdef Int letter(self, Int word, Int depth) noexcept
     cdef Int make(self, Int kind, Int a, Int b, Int c)
     cdef Int describe(self, Int term)
-    cdef Int chars(self, tuple[int, ...] bounds)
+    cdef Int chars(self, object bounds)
     cdef Int add_words(self, object texts)
     cdef Int words(self, Int first, Int stop, Int depth)
     cdef Int sequence(self, Int head, Int tail)

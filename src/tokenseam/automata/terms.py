@@ -4,7 +4,7 @@ The constructors simplify as they go. That keeps the derivatives of a term finit
 makes equal states of different patterns one integer, so that they share what is cached for them.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cython
 
@@ -195,7 +195,7 @@ class Terms:
             raise LimitError("a pattern has too many states to follow; simplify it")
         return term
 
-    def chars(self, bounds: tuple[int, ...]) -> Int:
+    def chars(self, bounds: Sequence[int]) -> Int:
         if not bounds:
             return NOTHING
         partition: Int = self.partitions.of_set(bounds)

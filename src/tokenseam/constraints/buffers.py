@@ -13,7 +13,7 @@ if not cython.compiled:
 
 _NATIVE_ORDER = "@=" + ("<" if sys.byteorder == "little" else ">")
 _BITS = array("I", [1 << index for index in range(32)])
-_bits = cython.declare(U32, u32(_BITS))
+_bits = u32(_BITS)
 _MINUS_INFINITY = cython.declare(cython.uint, 0xFF800000)
 
 
@@ -93,7 +93,9 @@ def apply_masks(logits: Any, masks: Any) -> None:
             import numpy
 
             packed = numpy.frombuffer(mask, "=u4").astype("<u4", copy=False).view(numpy.uint8)
-            values[numpy.unpackbits(~packed, count=width, bitorder="little").view(bool)] = -numpy.inf
+            values[
+                numpy.unpackbits(~packed, count=width, bitorder="little").view(bool)
+            ] = -numpy.inf
 
 
 def _apply_with_torch(logits: Any, masks: Any, words: int) -> None:

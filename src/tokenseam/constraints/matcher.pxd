@@ -4,7 +4,7 @@ from tokenseam.automata.terms cimport FAR
 from tokenseam.constraints.buffers cimport apply_masks, mask_view
 from tokenseam.constraints.engine.arena cimport Arena
 from tokenseam.constraints.engine.bitsets cimport clear_words, copy_words
-from tokenseam.constraints.engine.forcing cimport accepts_text, forced_tokens
+from tokenseam.constraints.engine.forcing cimport forced_ids, is_whole_text
 from tokenseam.constraints.engine.lookahead cimport Lookahead
 from tokenseam.constraints.engine.masks cimport Masks
 from tokenseam.constraints.engine.parser cimport COMPLETE, FINISHED, FRESH, Parser

@@ -1,5 +1,7 @@
 """Follows one output through a constraint, and says which tokens may come next."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from functools import partial
 from operator import index
@@ -18,7 +20,7 @@ if not cython.compiled:
     from tokenseam.constraints.buffers import apply_masks, mask_view
     from tokenseam.constraints.engine.arena import Arena
     from tokenseam.constraints.engine.bitsets import clear_words, copy_words
-    from tokenseam.constraints.engine.forcing import accepts_text, forced_tokens
+    from tokenseam.constraints.engine.forcing import forced_ids, is_whole_text
     from tokenseam.constraints.engine.lookahead import Lookahead
     from tokenseam.constraints.engine.masks import Masks
     from tokenseam.constraints.engine.parser import COMPLETE, FINISHED, FRESH, Parser
@@ -79,7 +81,9 @@ class Matcher:
         with self.arena.lock:
             self.masks: Masks = masks_for(self.arena, root)
             self.parser: Parser = self.masks.parser
-            self.logits_size = self.check_width(len(vocabulary) if logits_size is None else logits_size)
+            self.logits_size = self.check_width(
+                len(vocabulary) if logits_size is None else logits_size
+            )
             self.begin(starts_text and vocabulary.dummy_space, tail, max_tokens)
         self.last_out: Any = None
 
@@ -88,7 +92,8 @@ class Matcher:
         self.first_narrowed = FAR
         self.budget = FAR if max_tokens is None else _count(max_tokens, "max_tokens")
         needs_lookahead = parser.program.needs_verifying or max_tokens is not None
-        self.lookahead: Any = Lookahead(self.masks) if needs_lookahead else None
+        lookahead: Any = Lookahead(self.masks) if needs_lookahead else None
+        self.lookahead: Lookahead = lookahead
         state: Int = parser.start
         if state and fresh:
             state = parser.with_flags(state, FRESH)
@@ -150,7 +155,9 @@ class Matcher:
         target: Int = self.parser.take(state, number)
         if target in (0, self.parser.finished):
             return target
-        if self.lookahead is not None and not self.lookahead.admits(state, target, self.room(taken)):
+        if self.lookahead is not None and not self.lookahead.admits(
+            state, target, self.room(taken)
+        ):
             return 0
         return self.past_deadlines(target, taken + 1)
 
@@ -185,7 +192,7 @@ class Matcher:
         return clear_words(out, words, count)
 
     def fill_mask(self, out: Any) -> None:
-        """Writes the allowed tokens into int32 words: token `t` is bit `t % 32` of word `t // 32`."""
+        """Writes the allowed tokens as int32s: token `t` is bit `t % 32` of word `t // 32`."""
         if out is not self.last_out or out is None:
             # The view keeps the memory in place, so the same array needs no second check.
             self.last_view = mask_view(out, (self.logits_size + 31) >> 5)
@@ -238,7 +245,7 @@ class Matcher:
             raise ArgumentError(f"text must be a str, not a {type(text).__name__}")
         data = text.encode(errors="surrogatepass")
         with self.arena.lock:
-            return accepts_text(self.parser, data)
+            return is_whole_text(self.parser, data)
 
     @property
     def is_complete(self) -> bool:
@@ -270,7 +277,7 @@ class Matcher:
         if self.first_narrowed > self.history.size:
             self.first_narrowed = FAR
 
-    def fork(self) -> "Matcher":
+    def fork(self) -> Matcher:
         """A matcher at the same place that goes its own way."""
         twin: Matcher = Matcher.__new__(Matcher)
         twin.tokenizer = self.tokenizer
@@ -287,10 +294,10 @@ class Matcher:
         twin.last_out = None
         return twin
 
-    def __copy__(self) -> "Matcher":
+    def __copy__(self) -> Matcher:
         return self.fork()
 
-    def __deepcopy__(self, memo: object) -> "Matcher":
+    def __deepcopy__(self, memo: object) -> Matcher:
         return self.fork()
 
     def forced_tokens(self) -> list[int]:
@@ -298,7 +305,7 @@ class Matcher:
 
         A tail that a longer token could replace is held back. An end token is never among them.
         """
-        ids = forced_tokens(self.arena, self.masks, self.state(), self.tokenizer)
+        ids = forced_ids(self.arena, self.masks, self.state(), self.tokenizer)
         return ids[: self.check_draft(ids)] if ids else ids
 
 

@@ -22,7 +22,7 @@ cdef class Completions:
     cdef dict finishable
     cdef dict worst
     cdef dict plans
-    cpdef Long length(self, Int state)
+    cdef Long length(self, Int state)
     cdef list symbols(self, Int state)
     cdef tuple best_thread(self, Int state)
     cdef Long lexeme_length(self, Int lexeme)

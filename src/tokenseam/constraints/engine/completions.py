@@ -65,7 +65,7 @@ def _shortest(start: Any, steps: Callable[[Any], Any], paths: dict[Any, Any]) ->
                 f"finding a way to finish the text takes more than {MAX_SEARCH:,} states; "
                 "simplify the constraint"
             )
-    return min(paths[start][0], FAR)  # type: ignore[no-any-return]
+    return min(paths[start][0], FAR)
 
 
 class Completions:
@@ -131,7 +131,7 @@ class Completions:
         term: Int = lexeme >> 2
         mode: Int = lexeme & 3
         target: Int
-        steps = []
+        steps: list[Any] = []
         if mode == PENDING:
             # One way on is enough, and there are thousands.
             for byte in (*b"nt", *range(256)):
@@ -168,7 +168,7 @@ class Completions:
         program: Program = self.program
         count: Int = len(program.nodes)
         self.lengths = [FAR] * count
-        self.choices = [0] * count
+        self.choices: list[Any] = [None] * count
         table: I32 = program.table.data
         index: Int
         for index in range(count):
@@ -189,7 +189,9 @@ class Completions:
                     length *= program.bound(index, False)
                 if length < self.lengths[index]:
                     self.lengths[index] = length
-                    self.choices[index] = [parts[lengths.index(length)]] if kind == EITHER else parts
+                    self.choices[index] = (
+                        [parts[lengths.index(length)]] if kind == EITHER else parts
+                    )
                     changed = True
         return 0
 
@@ -221,7 +223,9 @@ class Completions:
         if table[4 * node] == RULE:
             return [
                 (0, 0, (0, 0), (parser.callers.data[at + 1], parser.callers.data[at + 2]))
-                for at in range(parser.sets.data[3 * origin + 1], parser.sets.data[3 * origin + 2], 3)
+                for at in range(
+                    parser.sets.data[3 * origin + 1], parser.sets.data[3 * origin + 2], 3
+                )
                 if parser.callers.data[at] == node
             ]
         is_sequence = table[4 * node] == SEQUENCE

@@ -3,5 +3,5 @@ from tokenseam.constraints.engine.masks cimport Masks
 from tokenseam.constraints.engine.parser cimport COMPLETE, FRESH, Parser
 from tokenseam.native cimport U8, Int, u8
 
-cdef list forced_tokens(Arena arena, Masks masks, Int state, object tokenizer)
-cdef bint accepts_text(Parser parser, bytes data)
+cdef list forced_ids(Arena arena, Masks masks, Int state, object tokenizer)
+cdef bint is_whole_text(Parser parser, bytes data)

@@ -15,7 +15,7 @@ if not cython.compiled:
 MAX_FORCED_BYTES = 4096
 
 
-def forced_tokens(arena: Arena, masks: Masks, state: Int, tokenizer: Any) -> list:  # type: ignore[type-arg]
+def forced_ids(arena: Arena, masks: Masks, state: Int, tokenizer: Any) -> list:  # type: ignore[type-arg]
     parser: Parser = masks.parser
     forced = bytearray()
     with arena.lock:
@@ -66,7 +66,7 @@ def _natural_ids(tokenizer: Any, forced: bytes) -> list[int]:
         return []
 
 
-def accepts_text(parser: Parser, data: bytes) -> cython.bint:
+def is_whole_text(parser: Parser, data: bytes) -> cython.bint:
     """A marker's spelling stands for the marker too, and control tokens are taken as hidden."""
     if not parser.program.named.size:
         return parser.flags(parser.read(parser.start, u8(data), 0, len(data))) & COMPLETE != 0

@@ -46,7 +46,8 @@ class Lookahead:
             masks.fill(state, out)
             return False
         following = self.following(state, self.tokens, self.targets)
-        self.completions.worst[state] = max(map(self.completions.length, following), default=0)
+        lengths = [self.completions.length(target) for target in following]
+        self.completions.worst[state] = max(lengths, default=0)
         # Plans lower one another's costs, so all are made before any is judged.
         for target in following:
             self.admits(state, target, room)
@@ -103,7 +104,8 @@ class Lookahead:
                     state = came_from[state]
                 return True
             following = self.following(state, IntVector(), IntVector())
-            for target in sorted(following, key=self.completions.length, reverse=True):
+            ranked = [(self.completions.length(target), target) for target in following]
+            for _, target in sorted(ranked, reverse=True):
                 if target not in came_from and known.get(target, True):
                     came_from[target] = state
                     waiting.append(target)

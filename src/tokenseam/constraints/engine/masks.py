@@ -144,7 +144,9 @@ class Masks:
         parser: Parser = self.parser
         targets.grow(tokens.size - targets.size, 0)
         at: Int
-        for at in range(parser.states.starts.data[state] + 1, parser.states.starts.data[state + 1], 3):
+        for at in range(
+            parser.states.starts.data[state] + 1, parser.states.starts.data[state + 1], 3
+        ):
             lexeme: Int = parser.states.items.data[at]
             token: Int = parser.program.symbols.data[~lexeme] - 256 if lexeme < 0 else -1
             if 0 <= token < self.text.size:

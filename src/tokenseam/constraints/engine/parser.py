@@ -255,7 +255,11 @@ class Parser:
         at: Int
         if following.size < 48:
             for at in range(1, following.size, 3):
-                if threads[at] == lexeme and threads[at + 1] == position and threads[at + 2] == origin:
+                if (
+                    threads[at] == lexeme
+                    and threads[at + 1] == position
+                    and threads[at + 2] == origin
+                ):
                     return 0
         else:
             if following.size < 51:

@@ -135,7 +135,7 @@ class Passages:
         return record
 
     def walk(self, node: Int, state: Int, in_slice: cython.bint, has_ended: cython.bint) -> Int:
-        """`in_slice`: the path so far is of the slice's codes. `has_ended`: the lexeme could end."""
+        """`in_slice`: the path is of the slice's codes. `has_ended`: the lexeme could end."""
         trie: Trie = self.trie
         sliced: Span = self.sliced
         count: Int = trie.child_count(node)

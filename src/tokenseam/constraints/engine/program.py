@@ -1,8 +1,8 @@
 """A grammar's nodes as integer tables for one vocabulary, with its empty branches known.
 
-Node 0 is the root. A leaf has a state: that of its lexeme, or `~offset` for a literal, whose symbols
-stand at that offset in `symbols`, followed by -1. A symbol is a byte, 256 plus the id of a token
-that is not text, or a deadline, numbered after those.
+Node 0 is the root. A leaf has a state: that of its lexeme, or `~offset` for a literal, whose
+symbols stand at that offset in `symbols`, followed by -1. A symbol is a byte, 256 plus the id of a
+token that is not text, or a deadline, numbered after those.
 """
 
 import cython

@@ -202,7 +202,9 @@ class Spans:
         runs: I32 = self.partitions.runs.items.data
         at: Int
         for at in range(128):
-            self.mark(first + self.partitions.ascii_cells.data[128 * partition + at], ascii_code(at))
+            self.mark(
+                first + self.partitions.ascii_cells.data[128 * partition + at], ascii_code(at)
+            )
         run: Int = self.partitions.run_at(partition, 128)
         last: Int = self.partitions.runs.starts.data[partition + 1] - 2
         for at in range(run, last + 1, 2):

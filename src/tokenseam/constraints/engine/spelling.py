@@ -47,7 +47,9 @@ class Spelling:
         self.always_verify = bool(stray) and not (has_every_tail and stray <= lone_bytes)
         self.alphabet = ALL_CHARS
         if free != ALL_CHARS and not self.always_verify:
-            self.alphabet = charsets.union(free, _points(text.whole_chars | (text.stray_bytes - stray)))
+            self.alphabet = charsets.union(
+                free, _points(text.whole_chars | (text.stray_bytes - stray))
+            )
         self.bound = charsets.difference(self.alphabet, free)
         self.has_escapes = all(byte in lone_bytes for byte in b"\\u0123456789abcdef")
         has_backslash = charsets.contains(self.alphabet, 0x5C)

@@ -20,7 +20,7 @@ if not cython.compiled:
         copy_words,
         remove_words,
     )
-    from tokenseam.native import I32, U8, U32, Bits, Int, IntVector, i32, u8, u32
+    from tokenseam.native import U8, U32, Bits, Int, IntVector, i32, u8, u32
 
 MAX_TOKEN_BYTES = 4096
 MAX_COUNTED = 128  # there is a set of the tokens up to each length, as far as this one
