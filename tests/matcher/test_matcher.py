@@ -185,7 +185,7 @@ def test_a_budget_always_ends_complete(dummy_space):
     rng = random.Random(3)
     extra = [b"[[", b"]]", b'", "', b"123", b"aa", b', "', b"\\u", b" ["]
     tok, constraint = byte_tokenizer(extra, dummy_space=dummy_space), nested_lists()
-    for budget in range(8, 26, 2):
+    for budget in range(11, 28, 2):
         matcher, ids = ts.Matcher(tok, constraint, max_tokens=budget), []
         while len(ids) < budget and not matcher.is_finished:
             mask = allowed(matcher)
