@@ -1,6 +1,6 @@
 """The object that users hold."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
 from typing import Any, Literal, Self, SupportsIndex
@@ -65,6 +65,27 @@ class Tokenizer:
         """Encodes with `parse_special` and no framing, but that no control token or marker
         overlaps a span of `plain`: (start, end) in characters, in order."""
         ids: list[int] = self._encoder.encode_rendered(text, plain)
+        return ids
+
+    @cached_property
+    def _chat(self) -> Any:
+        return import_module("tokenseam.encoding.chat").Chat(self.spec)
+
+    def encode_chat(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        tools: Sequence[Mapping[str, Any]] | None = None,
+        add_generation_prompt: bool = True,
+        *,
+        continue_final_message: bool = False,
+        **variables: Any,
+    ) -> list[int]:
+        """Encodes by the model's chat template, which also gets `variables`. Only what the
+        template itself writes can become a control token or a marker."""
+        text, plain = self._chat.render(
+            messages, tools, add_generation_prompt, continue_final_message, variables
+        )
+        ids: list[int] = self._chat.with_one_bos(self.encode_rendered(text, plain))
         return ids
 
     @cached_property
