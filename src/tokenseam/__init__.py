@@ -27,6 +27,7 @@ _HOMES = {
     "choice": "constraints.basic",
     "text": "constraints.basic",
     "load": "loading",
+    "json_schema": "constraints.schema.lowering",
 }
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from tokenseam.constraints.constraint import Constraint as Constraint
     from tokenseam.constraints.matcher import Matcher as Matcher
     from tokenseam.constraints.matcher import fill_masks as fill_masks
+    from tokenseam.constraints.schema.lowering import json_schema as json_schema
     from tokenseam.decoding.stream import Stream as Stream
     from tokenseam.loading import load as load
     from tokenseam.tokenizer import Tokenizer as Tokenizer

@@ -1,0 +1,1 @@
+"""JSON Schema, lowered to the grammar form: `reader` gives sets of values, `writer` their text."""
