@@ -1,15 +1,22 @@
 """The object that users hold."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from importlib import import_module
-from typing import Any, Literal, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from tokenseam.decoding.decoder import Decoder
 from tokenseam.decoding.stream import Stream
 from tokenseam.spec import TokenizerSpec
 
-Errors = Literal["strict", "replace", "ignore"]
+if TYPE_CHECKING:
+    from array import array
+
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from tokenseam.encoding.chat import Chat
+    from tokenseam.encoding.encoder import Encoder
+    from tokenseam.encoding.inputs import Errors
 
 
 class Tokenizer:
@@ -43,33 +50,90 @@ class Tokenizer:
         return self.vocabulary.token_bytes(token_id)
 
     @cached_property
-    def _encoder(self) -> Any:
-        return import_module("tokenseam.encoding.encoder").Encoder(self.spec)
+    def _encoder(self) -> "Encoder":
+        from tokenseam.encoding.encoder import Encoder
+
+        return Encoder(self.spec)
 
     def encode(
         self,
         text: str | bytes,
         add_special: bool = True,
         parse_special: bool = False,
-        errors: Errors = "strict",
+        errors: "Errors" = "strict",
     ) -> list[int]:
-        ids: list[int] = self._encoder.encode(text, add_special, parse_special, errors)
-        return ids
+        """The ids of a text.
+
+        `add_special` adds what the tokenizer puts around a text, such as BOS. `parse_special` reads
+        the spelling of a control token as that token. `errors` says what to do with input that
+        cannot be encoded: raise, "replace" what is not Unicode with U+FFFD, or "ignore" it.
+        """
+        return self._encoder.encode(text, add_special, parse_special, errors)
+
+    def encode_with_offsets(
+        self,
+        text: str | bytes,
+        add_special: bool = True,
+        parse_special: bool = False,
+        errors: "Errors" = "strict",
+    ) -> tuple[list[int], list[tuple[int, int]]]:
+        """The ids, and for each the (start, end) in `text` that it stands for; (0, 0) if none."""
+        return self._encoder.encode_with_offsets(text, add_special, parse_special, errors)
+
+    def encode_batch(
+        self,
+        texts: Iterable[str | bytes],
+        add_special: bool = True,
+        parse_special: bool = False,
+        errors: "Errors" = "strict",
+        *,
+        threads: int | None = None,
+    ) -> list[list[int]]:
+        """`encode` of each text, on all cores unless `threads` says how many."""
+        from tokenseam.encoding.bulk import Batch
+
+        return Batch(self._encoder, texts, add_special, parse_special, errors, threads).lists()
+
+    def encode_batch_numpy(
+        self,
+        texts: Iterable[str | bytes],
+        add_special: bool = True,
+        parse_special: bool = False,
+        errors: "Errors" = "strict",
+        *,
+        threads: int | None = None,
+    ) -> "tuple[NDArray[np.int32], NDArray[np.int64]]":
+        """`encode_batch` as two arrays: text `i` has the ids `ids[bounds[i]:bounds[i + 1]]`."""
+        from tokenseam.encoding.bulk import Batch
+
+        return Batch(self._encoder, texts, add_special, parse_special, errors, threads).arrays()
+
+    def encode_chunks(
+        self,
+        chunks: Iterable[str] | Iterable[bytes],
+        add_special: bool = True,
+        parse_special: bool = False,
+        errors: "Errors" = "strict",
+    ) -> "Iterator[array[int]]":
+        """The ids of one text that comes in chunks cut anywhere, such as an open file's."""
+        from tokenseam.encoding.bulk import encode_chunks
+
+        return encode_chunks(self._encoder, chunks, add_special, parse_special, errors)
 
     def encode_continuation(self, data: bytes) -> list[int]:
         """The natural ids of text that follows other text: no dummy space, no control token."""
-        ids: list[int] = self._encoder.encode_continuation(data)
-        return ids
+        return self._encoder.encode_continuation(data)
 
     def encode_rendered(self, text: str, plain: Sequence[tuple[int, int]]) -> list[int]:
-        """Encodes with `parse_special` and no framing, but that no control token or marker
-        overlaps a span of `plain`: (start, end) in characters, in order."""
-        ids: list[int] = self._encoder.encode_rendered(text, plain)
-        return ids
+        """Encodes with `parse_special` and nothing added, but for the (start, end) spans of
+        `plain`: no control token or marker is read in or across them."""
+        return self._encoder.encode_rendered(text, plain)
 
     @cached_property
-    def _chat(self) -> Any:
-        return import_module("tokenseam.encoding.chat").Chat(self.spec)
+    def _chat(self) -> "Chat":
+        from tokenseam.encoding.chat import Chat
+
+        return Chat(self.spec)
 
     def encode_chat(
         self,
@@ -85,8 +149,7 @@ class Tokenizer:
         text, plain = self._chat.render(
             messages, tools, add_generation_prompt, continue_final_message, variables
         )
-        ids: list[int] = self._chat.with_one_bos(self.encode_rendered(text, plain))
-        return ids
+        return self._chat.with_one_bos(self.encode_rendered(text, plain))
 
     @cached_property
     def _decoder(self) -> Decoder:

@@ -1,0 +1,26 @@
+cimport cython
+
+from tokenseam.encoding.buffers cimport Buffer
+from tokenseam.encoding.merging cimport Lexicon, Merger, Pairs
+from tokenseam.encoding.speller cimport Speller
+from tokenseam.encoding.stage cimport Job
+from tokenseam.native cimport I32, U8, i32, u8
+
+cdef class BPE(Speller):
+    cdef object tables
+    cdef Lexicon lexicon
+    cdef Merger merger
+    cdef Buffer key
+    cdef I32 single_bytes
+    cdef U8 prefix, suffix, unused
+    cdef Py_ssize_t prefix_size, suffix_size
+    cdef bint starts_from_bytes, takes_whole_words, falls_back_first, is_plain
+    cdef int spell(self, Py_ssize_t count, bint is_word) except -1 nogil
+    cdef int _allowed(self, int token) noexcept nogil
+    cdef int _add_symbol(self, int token, Py_ssize_t start) except -1 nogil
+    cdef int _find_symbols(self, Py_ssize_t count) except -1 nogil
+    cdef Py_ssize_t _affix(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t count) except -1 nogil
+    cdef Py_ssize_t _add_to_key(self, Py_ssize_t size, U8 octets, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+    cdef int _emit_symbol(self, int token, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
+
+cpdef int find_piece(Lexicon lexicon, bytes spelling) except -2

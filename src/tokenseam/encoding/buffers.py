@@ -1,0 +1,83 @@
+# cython: annotation_typing=False, infer_types=True, cdivision=True
+"""Memory that can grow while the GIL is released."""
+
+import mmap
+from contextlib import suppress
+from typing import Final
+
+import cython
+
+if not cython.compiled:
+    from tokenseam.native import f64, i32, u8, u16, u64
+
+_SLACK: Final = 64  # ints past the capacity, which loops may read or scribble on
+_SMALL: Final = 256
+_MAPPED: Final = 1 << 17
+_HUGE_PAGE: Final = 1 << 21
+
+
+def zeroed(size: int, is_dense: bool = True) -> bytearray | mmap.mmap:
+    """Zero bytes. A large block takes memory only where it is touched."""
+    if size < _MAPPED:
+        return bytearray(size)
+    wants_huge_pages = is_dense and size >= _HUGE_PAGE // 2 and hasattr(mmap, "MADV_HUGEPAGE")
+    if wants_huge_pages:
+        size += -size % _HUGE_PAGE
+    # ACCESS_COPY keeps a forked child's writes from its parent.
+    block = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    if wants_huge_pages:
+        with suppress(OSError):  # a kernel built without them
+            block.madvise(mmap.MADV_HUGEPAGE)
+    return block
+
+
+class Buffer:
+    """`size` ints, seen at any width. The pointers move as it grows: read them after `room`."""
+
+    def __init__(self, capacity: int = _SMALL, is_dense: bool = True) -> None:
+        self.size = 0
+        self.is_dense = is_dense
+        self.storage: bytearray | mmap.mmap = bytearray()
+        self._resize(capacity)
+
+    def room(self, count: int) -> int:
+        """Makes room for `count` ints past `size`. Only the first `size` are sure to be kept."""
+        if self.size + count > self.capacity:
+            with cython.gil:
+                self._resize(max(self.size + count, 2 * self.capacity))
+        return 0
+
+    def push(self, value: int) -> int:
+        self.room(1)
+        self.ints[self.size] = value
+        self.size += 1
+        return 0
+
+    def push_span(self, start: int, stop: int, tag: int) -> int:
+        self.room(3)
+        ints, size = self.ints, self.size
+        ints[size] = start
+        ints[size + 1] = stop
+        ints[size + 2] = tag
+        self.size = size + 3
+        return 0
+
+    def release(self) -> None:
+        """Empties the buffer and gives its memory back."""
+        self.size = 0
+        self._resize(_SMALL)
+
+    def to_bytes(self) -> bytes:
+        return bytes(memoryview(self.storage)[: 4 * self.size])
+
+    def _resize(self, capacity: int) -> int:
+        storage = zeroed(8 * ((capacity + 1) // 2) + 4 * _SLACK, self.is_dense)
+        memoryview(storage)[: 4 * self.size] = memoryview(self.storage)[: 4 * self.size]
+        self.storage = storage
+        self.capacity: int = capacity
+        self.octets = u8(storage)
+        self.shorts = u16(storage)
+        self.ints = i32(storage)
+        self.longs = u64(storage)
+        self.reals = f64(storage)
+        return 0

@@ -1,0 +1,151 @@
+"""The normalizers that work character by character, as plain functions of text.
+
+They are slow, and are called about once for each distinct character: `CharMap` keeps the results.
+"""
+
+import unicodedata
+from collections.abc import Callable
+from functools import partial
+from itertools import groupby
+from typing import Final, Literal
+
+from tokenseam.automata import charsets, unicode
+from tokenseam.automata.expression import CharSet
+from tokenseam.encoding import characters
+from tokenseam.encoding.rewriting import COMPOSES, VANISHES, Conversion
+from tokenseam.spec import BertNormalizer
+
+Form = Literal["NFC", "NFD", "NFKC", "NFKD"]
+
+_LLAMA_CPP_UNICODE: Final = "15.1"
+_NMT: Final = {
+    **dict.fromkeys([*range(1, 9), 0xB, *range(0xE, 0x20), 0x7F, 0x8F, 0x9F], ""),
+    **dict.fromkeys([9, 0xA, 0xC, 0xD, 0x1680, *range(0x200B, 0x2010), 0x2028, 0x2029], " "),
+    **dict.fromkeys([0x2581, 0xFEFF, 0xFFFD], " "),
+}
+_PRINTABLE: Final = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_OTHER_BYTES: Final = sorted(set(range(256)).difference(_PRINTABLE))
+# GPT-2's alphabet: a printable byte stands for itself, and the others follow from U+0100 on.
+_ALPHABET: Final = {byte: 0x100 + place for place, byte in enumerate(_OTHER_BYTES)}
+
+
+def _touches(text: str, members: CharSet) -> bool:
+    """False only if no character of `text` is a member."""
+    return bool(text) and charsets.intersection(members, charsets.from_text(text)) != ()
+
+
+def _mapped(text: str, members: CharSet, change: Callable[[str], str]) -> str:
+    if len(text) > 8 and not _touches(text, members):
+        return text
+    return "".join(
+        [change(char) if charsets.contains(members, ord(char)) else char for char in text]
+    )
+
+
+def _without(members: CharSet, text: str) -> str:
+    return _mapped(text, members, lambda _: "")
+
+
+def _is_normalizing(char: str) -> bool:
+    return bool(charsets.contains(characters.members("normalizing"), ord(char)))
+
+
+def _normalized(form: Form, text: str) -> str:
+    """Characters newer than the tables of `tokenizers` stay as they are, where they are."""
+    if unicodedata.is_normalized(form, text):
+        return text
+    runs = [(is_known, "".join(run)) for is_known, run in groupby(text, _is_normalizing)]
+    return "".join(
+        [unicodedata.normalize(form, run) if is_known else run for is_known, run in runs]
+    )
+
+
+def _order(composes: bool, converted: str) -> tuple[int, int]:
+    if not converted:
+        return VANISHES, 0
+    parts = _normalized("NFD", converted)
+    lead, trail = (unicodedata.combining(parts[at]) * _is_normalizing(parts[at]) for at in (0, -1))
+    if composes and charsets.contains(characters.members("composing"), ord(parts[0])):
+        lead = COMPOSES
+    return lead, trail
+
+
+def _is_inert(text: str) -> bool:
+    parts = unicodedata.normalize("NFD", text)
+    is_ordered = not any(map(unicodedata.combining, parts))
+    return is_ordered and not _touches(text, characters.members("composing"))
+
+
+def unicode_form(form: Form) -> Conversion:
+    return Conversion(partial(_normalized, form), partial(_order, form[-1] == "C"), _is_inert)
+
+
+def lowercase() -> Conversion:
+    return Conversion(lambda text: text.translate(characters.lowercase()))
+
+
+def strip_accents() -> Conversion:
+    return Conversion(partial(_without, characters.members("marks")))
+
+
+def nmt() -> Conversion:
+    return Conversion(lambda text: text.translate(_NMT))
+
+
+def bert(step: BertNormalizer) -> Conversion:
+    def convert(text: str) -> str:
+        if step.clean_text:
+            text = _without(characters.members("unclean"), text)
+            text = _mapped(text, characters.WHITE_SPACE, lambda _: " ")
+        if step.handle_chinese_chars:
+            text = _mapped(text, characters.CHINESE, " {} ".format)
+        if step.strip_accents:
+            text = _without(characters.members("nonspacing"), _normalized("NFD", text))
+        return text.translate(characters.lowercase()) if step.lowercase else text
+
+    if step.strip_accents:
+        return Conversion(convert, partial(_order, False), _is_inert)
+    return Conversion(convert)
+
+
+def llama_cpp_bert(step: BertNormalizer) -> Conversion:
+    """Leaves words with spaces between them. llama.cpp keeps only the first part of an NFD."""
+
+    def category(*names: str) -> CharSet:
+        return charsets.union(
+            *[unicode.find_property(name, _LLAMA_CPP_UNICODE) or () for name in names]
+        )
+
+    unassigned = category("Cn")
+    dropped = category("Cc", "Cf", "Co", *["M"] * step.strip_accents)
+    dropped = charsets.union(dropped, charsets.span(0xDC80, 0xDCFF), charsets.from_text("\ufffd"))
+    ascii_symbols = charsets.intersection(category("S"), charsets.span(0, 0x7E))
+    alone = charsets.union(category("P"), ascii_symbols, characters.CHINESE)
+
+    def convert_one(char: str) -> str:
+        if step.strip_accents and not charsets.contains(unassigned, ord(char)):
+            char = unicodedata.normalize("NFD", char)[0]
+        if charsets.contains(characters.WHITE_SPACE, ord(char)):
+            return " "
+        if charsets.contains(dropped, ord(char)):
+            return ""
+        lower = characters.lowercase().get(ord(char), char)[0] if step.lowercase else char
+        if charsets.contains(unassigned, ord(char)) or charsets.contains(unassigned, ord(lower)):
+            lower = char
+        return f" {lower} " if charsets.contains(alone, ord(char)) else lower
+
+    return Conversion(lambda text: "".join(map(convert_one, text)))
+
+
+def to_byte_alphabet() -> Conversion:
+    def convert(text: str) -> str:
+        return text.encode(errors="surrogateescape").decode("latin-1").translate(_ALPHABET)
+
+    return Conversion(convert)
+
+
+def from_byte_alphabet() -> Conversion:
+    """Gives each byte past ASCII as its escape."""
+    codes = {byte: byte for byte in _PRINTABLE} | {char: byte for byte, char in _ALPHABET.items()}
+    escapes = {char: byte if byte < 0x80 else 0xDC00 + byte for char, byte in codes.items()}
+    return Conversion(lambda text: text.translate(escapes))

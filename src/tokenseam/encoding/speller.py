@@ -1,0 +1,249 @@
+# cython: annotation_typing=False, infer_types=True, cdivision=True
+"""The last stage: words to ids, through the cache. Each model supplies `spell`.
+
+A word that the cache lacks is cut into atoms, and only an atom that the cache also lacks reaches
+the model. A model spells *units*: the atom's characters, or its bytes if `is_bytewise`. It writes
+the id `unknown`, one past the last, for what it cannot spell; a whole word's are then settled.
+
+A piece may itself be a control token. Such a spelling is never cached, and where the job bans the
+token, the atom is spelled again without it.
+"""
+
+from array import array
+from dataclasses import dataclass
+
+import cython
+
+if not cython.compiled:
+    from tokenseam.encoding.buffers import Buffer
+    from tokenseam.encoding.cache import Cache
+    from tokenseam.encoding.seams import Seams
+    from tokenseam.encoding.stage import Job, Stage, Text, to_utf8
+    from tokenseam.native import U8, i32, u8
+
+WORD_LEVEL = 1
+ATOM_LEVEL = 2
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What all models have in common."""
+
+    guards: bytes  # for each id, and for `unknown`
+    seams: "Seams | None"
+    is_bytewise: bool
+    byte_ids: "array[int]"  # the fallback token for each byte, or -1
+    unk_id: int  # or -1
+    fuses_unknown: bool
+
+
+class Speller(Stage):
+    def __init__(self, job: Job, habits: Habits) -> None:
+        Stage.__init__(self, job)
+        self.habits = habits
+        self.guards = u8(habits.guards)
+        self.seams = habits.seams
+        self.is_bytewise = habits.is_bytewise
+        self.byte_ids = i32(habits.byte_ids)
+        self.unk_id = habits.unk_id
+        self.unknown = len(habits.guards) - 1
+        self.fuses_unknown = habits.fuses_unknown
+        self.has_met_unknown = False
+        self.marks_word_starts = False
+        self.cache = Cache(job.buffer())
+        self.ids = job.buffer()
+        self.bounds = job.buffer()  # (start, stop) for each id, if the job wants offsets
+        self.atoms = job.buffer()
+        self.octets = job.buffer()
+        self.places = job.buffer()  # for each byte, the position of its character
+        self.units = job.buffer()
+        self.scratch = Buffer()
+        self.banned = 0
+        self.doubts = 0  # counts spellings that must not be cached
+        self.score = 0.0  # Unigram's, from the start of the word
+
+    def spell(self, count: int, is_word: bool) -> int:
+        """Emits the ids of the loaded units. Returns whether they hold in any context."""
+        return 0
+
+    def run(self, text: Text, spans: Buffer) -> int:
+        self.chars = text.chars.ints
+        self.cache.is_on = not self.job.wants_offsets
+        self.cache.read(self.chars, text.chars.size)
+        self.may_cut = not (
+            self.seams is None or self.job.keeps_words_whole or self.job.has_escapes
+        )
+        self.lost = -1
+        self.bounds.size = 0
+        ints, at, stop = spans.ints, 0, spans.size
+        resumes = self.job.resumes
+        if self.marks_word_starts and self.job.continues and stop and not ints[2]:
+            resumes = resumes or text.origin(ints[0]) == 0
+        if resumes:
+            self._spell_word(ints[0], ints[1], False)
+            at = 3
+        whole = stop - 3 if self.job.pauses else stop
+        while at < stop:
+            at = self.cache.recall(ints, at, whole, WORD_LEVEL, self.ids)
+            if at == stop:
+                break
+            if ints[at + 2]:
+                self._append(ints[at + 2] - 1, ints[at], ints[at + 1])
+            else:
+                self.score = 0.0
+                self._spell_word(ints[at], ints[at + 1], at < whole)
+            at += 3
+        if self.lost >= 0 and not 0 <= self.job.lost < text.origin(self.lost):
+            self.job.lost = text.origin(self.lost)
+        bounds = self.bounds.ints
+        for at in range(0, self.bounds.size, 2):
+            bounds[at] = text.origin(bounds[at])
+            bounds[at + 1] = max(bounds[at], text.origin_stop(bounds[at + 1] - 1))
+        return 0
+
+    def _spell_word(self, start: int, stop: int, is_whole: bool) -> int:
+        first, doubts = self.ids.size, self.doubts
+        atoms = 0
+        at = start
+        while at < stop:
+            if self.may_cut:
+                at = self.seams.cut(self.chars, at, stop, self.atoms)  # type: ignore[union-attr]
+                atoms += self.atoms.size // 3
+            if not self.may_cut or (is_whole and atoms == 1):
+                self.attempt(start, stop, is_whole)
+                break
+            self.spell_atoms()
+        if self.has_met_unknown:
+            self._settle(first)
+        # A word of many small atoms is quick to redo, and seldom comes again.
+        if is_whole and doubts == self.doubts and 3 * atoms <= stop - start + 4:
+            self.cache.store(start, stop, WORD_LEVEL, self.ids, first)
+        return 0
+
+    def spell_atoms(self) -> int:
+        spans, stop = self.atoms.ints, self.atoms.size
+        at = self.cache.recall(spans, 0, stop, ATOM_LEVEL, self.ids)
+        while at < stop:
+            self.learn_atom(spans[at], spans[at + 1])
+            at = self.cache.recall(spans, at + 3, stop, ATOM_LEVEL, self.ids)
+        return 0
+
+    def learn_atom(self, start: int, stop: int) -> int:
+        first, doubts = self.ids.size, self.doubts
+        if self.attempt(start, stop, False) and doubts == self.doubts:
+            self.cache.store(start, stop, ATOM_LEVEL, self.ids, first)
+        return 0
+
+    def attempt(self, start: int, stop: int, is_word: bool) -> int:
+        count = self._load(start, stop)
+        first, first_bound = self.ids.size, self.bounds.size
+        holds = self.spell(count, is_word)
+        guard = 0
+        for at in range(first, self.ids.size):
+            guard |= self.guards[self.ids.ints[at]]
+        if guard:
+            self.doubts += 1
+        if guard & self.job.banned:
+            self.ids.size, self.bounds.size = first, first_bound
+            self.banned = self.job.banned
+            self.spell(count, is_word)
+            self.banned = 0
+        return holds
+
+    def _load(self, start: int, stop: int) -> int:
+        self.start = start
+        if not self.is_bytewise:
+            self.units.room(stop - start)
+            for at in range(start, stop):
+                self.units.ints[at - start] = self.chars[at]
+            return stop - start
+        self.octets.room(stop - start)
+        self.places.room(4 * (stop - start))
+        octets, places, chars = self.octets.octets, self.places.ints, self.chars
+        count = 0
+        for at in range(start, stop):
+            places[count] = places[count + 1] = places[count + 2] = places[count + 3] = at
+            if chars[at] < 0x80:
+                octets[count] = chars[at]
+                count += 1
+            else:
+                count = to_utf8(chars[at], octets, count)
+        return count
+
+    def widen(self, count: int) -> int:
+        """Fills `units` for a model that reads them whatever they are."""
+        if self.is_bytewise:
+            self.units.room(count)
+            for at in range(count):
+                self.units.ints[at] = self.octets.octets[at]
+        return 0
+
+    def _place(self, unit: int) -> int:
+        return self.places.ints[unit] if self.is_bytewise else self.start + unit
+
+    def _append(self, token: int, start: int, stop: int) -> int:
+        if self.job.wants_offsets:
+            self.bounds.push(start)
+            self.bounds.push(stop)
+        return self.ids.push(token)
+
+    def emit(self, token: int, start: int, stop: int) -> int:
+        """Appends the id for units `start` to `stop`."""
+        if self.job.wants_offsets or self.ids.size == self.ids.capacity:
+            return self._append(token, self._place(start), self._place(stop - 1) + 1)
+        self.ids.ints[self.ids.size] = token
+        self.ids.size += 1
+        return 0
+
+    def has_byte_ids(self, octets: U8, start: int, stop: int) -> bool:
+        for at in range(start, stop):  # noqa: SIM110
+            if self.byte_ids[octets[at]] < 0:
+                return False
+        return True
+
+    def emit_fallback(self, start: int, stop: int) -> int:
+        """Spells units that are no piece: as bytes if it can, and else as unknown."""
+        first, first_bound = self.ids.size, self.bounds.size
+        octets = self.scratch.octets
+        for unit in range(start, stop):
+            if self.is_bytewise:
+                octets[0], count = self.octets.octets[unit], 1
+            else:
+                count = to_utf8(self.units.ints[unit], octets, 0)
+            if not self.has_byte_ids(octets, 0, count):
+                self.ids.size, self.bounds.size = first, first_bound
+                return self.emit_unknown(start, stop)
+            for at in range(count):
+                self.emit(self.byte_ids[octets[at]], unit, unit + 1)
+        return 0
+
+    def emit_unknown(self, start: int, stop: int) -> int:
+        if self.unk_id < 0:
+            return self.lose(start)
+        self.has_met_unknown = True
+        return self.emit(self.unknown, start, stop)
+
+    def lose(self, unit: int) -> int:
+        self.doubts += 1
+        if self.lost < 0:
+            self.lost = self._place(unit)
+        return 0
+
+    def _settle(self, first: int) -> int:
+        """Writes the unknown token's real id, once for each run if the model fuses them."""
+        ids, bounds = self.ids.ints, self.bounds.ints
+        unknown, unk_id, fuses = self.unknown, self.unk_id, self.fuses_unknown
+        has_bounds, shift = self.job.wants_offsets, self.bounds.size - 2 * self.ids.size
+        size, previous = first, -1
+        for at in range(first, self.ids.size):
+            token = unk_id if ids[at] == unknown else ids[at]
+            is_new = not (fuses & (token == unk_id) & (previous == unk_id))
+            ids[size] = previous = token
+            if has_bounds:
+                bounds[shift + 2 * size] = bounds[shift + 2 * at]
+                bounds[shift + 2 * (size + is_new) - 1] = bounds[shift + 2 * at + 1]
+            size += is_new
+        self.ids.size = size
+        if has_bounds:
+            self.bounds.size = shift + 2 * size
+        return 0

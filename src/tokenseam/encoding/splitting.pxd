@@ -1,0 +1,39 @@
+cimport cython
+
+from tokenseam.encoding.buffers cimport Buffer
+from tokenseam.encoding.stage cimport Job, Rewriter, Stage, Text, buffer_of
+from tokenseam.native cimport I32, U8, i32, u8
+
+cdef Py_ssize_t _FAR
+
+cdef class Finder:
+    cdef object search
+    cdef Buffer cuts
+    cdef int find(self, Text text, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
+    cdef int _search(self, Text text, Py_ssize_t start, Py_ssize_t stop) except -1
+
+cdef class Scanner(Finder):
+    cdef object table
+    cdef U8 classes, accepts, actions
+    cdef I32 steps, onward
+    cdef Py_ssize_t end, in_gap, at_start, noted
+    cdef Buffer failures
+    cdef int find(self, Text text, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
+    cdef Py_ssize_t _back_up(self, I32 chars, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
+    cdef int _note_failure(self, I32 chars, Py_ssize_t start, Py_ssize_t end, Py_ssize_t stop) except -1 nogil
+
+cdef class Splitter(Stage):
+    cdef Finder finder
+    cdef int invert, removes, loses, joins
+    @cython.locals(start=Py_ssize_t, stop=Py_ssize_t)
+    cdef int run(self, Text text, Buffer spans) except -1 nogil
+    @cython.locals(is_delimiter=int, delimiters=int, stop=int, invert=int, removes=int, size=Py_ssize_t)
+    cdef int _keep(self, Py_ssize_t start) noexcept nogil
+    @cython.locals(pair=int, ends_here=int, size=Py_ssize_t)
+    cdef void _join(self, Py_ssize_t start) noexcept nogil
+    cdef void _report_loss(self, Text text, Py_ssize_t start) noexcept nogil
+
+cdef class Replacer(Rewriter):
+    cdef Finder finder
+    cdef Buffer content
+    cdef int rewrite(self, Text text, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
