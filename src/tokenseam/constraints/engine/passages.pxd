@@ -27,13 +27,15 @@ cdef class Passages:
     cdef IntVector dying
     cdef IntVector remainders
     cdef IntVector sources
-    cdef Span sliced
+    cdef Span no_span
+    cdef Int space
+    cdef Int passed_over
     cdef bint wants_exits
     cdef Int find(self, Int state, Int node, bint wants_exits)
     cdef Int stand_in(self, Int state, Int node)
     cdef bint closes_word(self, Int state, Int node)
     cdef Int work_out(self, Int state, Int node, bint wants_exits)
-    cdef Int walk(self, Int node, Int state, bint in_slice, bint has_ended)
+    cdef Int walk(self, Int node, Int state, Span span, Int left, bint sliced, bint ended)
     cdef Int note_exit(self, Int node, Int mark)
     cdef Int write(self, Int record, U32 out, bint first)
     cdef Long bytes_used(self)

@@ -28,7 +28,8 @@ if not cython.compiled:
     from tokenseam.constraints.engine.trie import Trie
     from tokenseam.native import I32, U32, Bits, Int, IntVector, Long, u32
 
-_LARGE_SUBTREE = cython.declare(Int, 96)  # worth finding a span for
+_ALL = cython.declare(Bits, 0xFFFFFFFFFFFFFFFF)
+_LARGE = cython.declare(Int, 200)  # entries below a node that are worth finding a span for
 _LARGE_EXIT = cython.declare(Int, 128)  # cheaper to point at than to copy
 
 
@@ -39,17 +40,19 @@ class Passages:
         self.terms: Terms = self.lexemes.automaton.terms
         self.trie: Trie = Trie(text)
         self.spans: Spans = Spans(self.lexemes.automaton, text)
+        self.no_span: Span = Span()
+        self.space = self.trie.child(0, 0x20)
         self.known = TripleMap()
         self.records = IntVector()
         self.sets: list[bytearray] = []
-        self.slices: dict[tuple[int, int], int] = {}  # the set of the tokens made of some codes
+        self.slices: dict[tuple[int, int, bool], int] = {}  # the sets from `made_of`
         # What a walk gathers, and how it goes.
         self.inside = IntVector()
         self.exits = IntVector()
         self.dying = IntVector()  # nodes on which the lexeme died after it could have ended
         self.remainders = IntVector()
         self.sources = IntVector()  # the nodes that `remainders` came from
-        self.sliced: Span = Span()
+        self.passed_over = -1
         self.wants_exits = False
 
     def find(self, state: Int, node: Int, wants_exits: cython.bint) -> Int:
@@ -97,35 +100,56 @@ class Passages:
         return False
 
     def work_out(self, state: Int, node: Int, wants_exits: cython.bint) -> Int:
+        span: Span = self.no_span
+        tokens: Int = -1
+        length: Int = FAR
+        if node in (0, self.space) and state & 3 != PENDING:
+            span = self.spans.span(state)
+            if span.length:
+                length = span.length if span.length == FAR else span.length + (node != 0)
+                codes = span.low, span.high, node != 0
+                if codes not in self.slices:
+                    self.sets.append(self.text.made_of(span.low, span.high, node != 0))
+                    self.slices[codes] = len(self.sets) - 1
+                tokens = self.slices[codes]
+        # Half of a vocabulary starts with a space, so that half has passages of its own.
+        spaced: Int = 0
+        if node == 0 and self.space > 0 and not (tokens >= 0 and span.low & bit(0x20)):
+            spaced = self.lexemes.step(state, 0x20)
+        nested: Int = self.find(spaced, self.space, wants_exits) if spaced else -1
         self.inside.size = self.exits.size = self.dying.size = 0
         self.remainders.size = self.sources.size = 0
         self.wants_exits = wants_exits
-        tokens: Int = -1
-        length: Int = FAR
-        if node == 0 and state & 3 != PENDING:
-            self.sliced = self.spans.span(state)
-            if self.sliced.length > 0:
-                length = self.sliced.length
-                codes = self.sliced.low, self.sliced.high
-                if codes not in self.slices:
-                    self.sets.append(self.text.made_of(self.sliced.low, self.sliced.high))
-                    self.slices[codes] = len(self.sets) - 1
-                tokens = self.slices[codes]
-        self.walk(node, state, tokens >= 0, False)
+        self.passed_over = self.space if spaced else -1
+        self.walk(node, state, span, span.length, tokens >= 0, False)
         if self.sources.size > 2:
             self.exits.push(self.trie.root_of(self.remainders))
         else:
             self.exits.extend(self.sources.data, 0, self.sources.size)
         records: IntVector = self.records
+        if spaced:
+            self.trie.add_own_tokens(self.space, self.inside)
+            if wants_exits and self.lexemes.accepts(spaced):
+                self.exits.push(self.space)
+            ids: Int = nested + 4 + records.data[nested + 2]
+            self.exits.extend(records.data, nested + 4, ids)
+            self.inside.extend(records.data, ids, ids + records.data[nested + 3])
+            if tokens < 0:
+                tokens = records.data[nested]
+                length = records.data[nested + 1]
+            if tokens == records.data[nested] or records.data[nested] < 0:
+                nested = -1
         record: Int = records.grow(4, tokens)
         records.data[record + 1] = length
         records.data[record + 2] = self.exits.size
         records.data[record + 3] = 0
         records.extend(self.exits.data, 0, self.exits.size)
-        if self.inside.size > max(self.text.words >> 2, 64):
+        if nested >= 0 or self.inside.size > max(self.text.words >> 2, 64):
             whole = bytearray(4 * self.text.words)
             self.write(record, u32(whole), True)
             add_tokens(u32(whole), self.inside.data, 0, self.inside.size)
+            if nested >= 0:
+                self.write(nested, u32(whole), False)
             records.data[record] = len(self.sets)
             records.data[record + 1] = FAR
             self.sets.append(whole)
@@ -134,59 +158,64 @@ class Passages:
             records.extend(self.inside.data, 0, self.inside.size)
         return record
 
-    def walk(self, node: Int, state: Int, in_slice: cython.bint, has_ended: cython.bint) -> Int:
-        """`in_slice`: the path is of the slice's codes. `has_ended`: the lexeme could end."""
+    def walk(
+        self, node: Int, state: Int, span: Span, left: Int, sliced: cython.bint, ended: cython.bint
+    ) -> Int:
+        """Gathers what lies below a node.
+
+        The state can read `left` more of the span's codes. If `sliced`, the tokens that are made of
+        those are in the passage already. `ended` says that the lexeme could end on the way here.
+        """
         trie: Trie = self.trie
-        sliced: Span = self.sliced
         count: Int = trie.child_count(node)
         following: Int = trie.links.data[4 * node + 3]
         stop: Int = following + count
         depth: Int = trie.depths.data[node]
-        settled: cython.bint = sliced.exact and not (sliced.accepts and self.wants_exits)
+        if left <= 0 and not sliced and state & 3 != PENDING:
+            entries: Int = trie.entry_count(node)
+            if entries > _LARGE or (entries > 8 and self.spans.knows(state)):
+                span = self.spans.span(state)
+                left = span.length
+        has_exits: cython.bint = span.accepts and self.wants_exits
+        # A token that leaves the span by any other code dies there, and has no exit.
+        watched_low: Bits = ~span.low & (span.onward_low if sliced and not has_exits else _ALL)
+        watched_high: Bits = ~span.high & (span.onward_high if sliced and not has_exits else _ALL)
+        reach: Int = FAR if sliced and span.exact and not has_exits else left
         while following < stop:
             child: Int = following
             following += 1
             shape: Int = trie.shapes.data[child]
-            low: Bits = trie.codes.wide[2 * child]
-            high: Bits = trie.codes.wide[2 * child + 1]
-            if in_slice:
-                others_low: Bits = low & ~sliced.low
-                others_high: Bits = high & ~sliced.high
-                if settled:
-                    if not (others_low & sliced.onward_low or others_high & sliced.onward_high):
-                        continue
-                elif not (others_low or others_high) and depth + (shape >> 17) <= sliced.length:
-                    continue
+            if shape >> 17 <= reach and not (
+                trie.codes.wide[2 * child] & watched_low
+                or trie.codes.wide[2 * child + 1] & watched_high
+            ):
+                if not sliced:
+                    links: I32 = trie.links.data
+                    self.inside.extend(trie.tokens.data, links[4 * child], links[4 * child + 2])
+                continue
             target: Int = self.lexemes.step(state, shape & 255) if state != DONE else 0
             if target == 0:
-                if has_ended:
+                if ended:
                     self.dying.push(child)
                 elif stop - following > 8:
                     byte: Int = self.lexemes.next_byte(state, shape & 255)
                     following = trie.child_from(following, stop, byte)
                 continue
-            first: Int = trie.links.data[4 * child]
-            end: Int = trie.links.data[4 * child + 2]
-            if not in_slice and end - first >= _LARGE_SUBTREE and state & 3 != PENDING:
-                span: Span = self.spans.span(state)
-                if not (low & ~span.low or high & ~span.high) and shape >> 17 <= span.length:
-                    self.inside.extend(trie.tokens.data, first, end)
-                    continue
-            if not trie.add_own_tokens(child, self.inside):
+            if child == self.passed_over or not trie.add_own_tokens(child, self.inside):
                 continue
-            stays: cython.bint = in_slice
-            if in_slice:
-                code: Int = self.text.codes[trie.places.data[first] + depth]
-                one: Bits = 1
-                stays = (sliced.low >> code if code < 64 else sliced.high >> (code - 64)) & one != 0
-                # Which character a lead byte starts is known only at its last byte.
-                stays |= shape & 128 != 0 and target & 3 == PENDING
+            # Which character a lead byte starts is known only at its last byte.
+            stays: cython.bint = sliced or left > 0
+            if stays and not (shape & 128 and target & 3 == PENDING):
+                code: Int = self.text.codes[trie.places.data[trie.links.data[4 * child]] + depth]
+                stays = (span.low >> code if code < 64 else span.high >> (code - 64)) & 1 != 0
             ends: cython.bint = self.wants_exits and self.lexemes.accepts(target)
             mark: Int = self.dying.size
-            self.walk(child, target, stays, has_ended or ends)
+            self.walk(
+                child, target, span, left - 1 if stays else 0, sliced and stays, ended or ends
+            )
             if ends:
                 self.note_exit(child, mark)
-                if not has_ended:
+                if not ended:
                     self.dying.size = mark
         return 0
 

@@ -3,6 +3,7 @@ cimport cython
 from tokenseam.automata.derivatives cimport Automaton
 from tokenseam.automata.lexemes cimport BACKSLASH, QUOTE, QUOTED
 from tokenseam.automata.partitions cimport Partitions
+from tokenseam.automata.tables cimport TripleMap
 from tokenseam.automata.terms cimport (
     CHARS, EITHER, FAR, LENGTH, NOTHING, PLAIN, REPEAT, SEQUENCE, WORDS, Terms,
 )
@@ -27,7 +28,8 @@ cdef class Spans:
     cdef Terms terms
     cdef Partitions partitions
     cdef TextTokens text
-    cdef dict known
+    cdef list known
+    cdef TripleMap numbers
     cdef IntVector cell_starts
     cdef IntVector cell_codes
     cdef IntVector seen
@@ -35,6 +37,7 @@ cdef class Spans:
     cdef IntVector queue
     cdef IntVector views
     cdef Span span(self, Int state)
+    cdef bint knows(self, Int state) noexcept
     cdef Span choose(self, Int term, bint quoted)
     cdef Span explore(self, Int start, bint quoted, Bits low, Bits high)
     cdef Int codes_of(self, Int partition)

@@ -11,6 +11,7 @@ if not cython.compiled:
     from tokenseam.automata.derivatives import Automaton
     from tokenseam.automata.lexemes import BACKSLASH, QUOTE, QUOTED
     from tokenseam.automata.partitions import Partitions
+    from tokenseam.automata.tables import TripleMap
     from tokenseam.automata.terms import (
         CHARS,
         EITHER,
@@ -44,6 +45,7 @@ def _codes(members: bytes) -> tuple[int, int]:
 
 
 _ESCAPED_LOW = cython.declare(Bits, _codes(b'\0\t\n\r"')[0])
+_LETTERS_OUTSIDE_ASCII = cython.declare(Bits, _codes(bytes(range(14, 32)))[0])
 # Sets of codes, by how many tokens tend to be made of them.
 _FAMILIES = [
     _codes(bytes(range(0x61, 0x7B))),
@@ -66,8 +68,9 @@ def _population(low: Bits, high: Bits) -> Int:
 
 
 class Span:
-    """`low` and `high` are the codes. If `exact`, a longer run of them dies, and a run goes on
-    only with one of the `onward` codes; `accepts` says whether the lexeme can end after a run."""
+    """`low` and `high` are the codes. A run shorter than `length` goes on only with one of the
+    `onward` codes, and `accepts` says whether the lexeme can end after one. If `exact`, that holds
+    for every run, and one longer than `length` dies."""
 
     if not cython.compiled:
         low = high = onward_low = onward_high = length = 0
@@ -80,7 +83,8 @@ class Spans:
         self.terms: Terms = automaton.terms
         self.partitions: Partitions = automaton.partitions
         self.text = text
-        self.known: dict[int, Span] = {}
+        self.known: list[Span] = []
+        self.numbers = TripleMap()
         self.cell_starts = IntVector()  # by partition
         self.cell_codes = IntVector()  # two words for each cell
         self.seen = IntVector()  # by term: the `serial` of the level that last reached it
@@ -90,10 +94,13 @@ class Spans:
 
     def span(self, state: Int) -> Span:
         """The span of a state that is not inside a character."""
-        found = self.known.get(state)
-        if found is None:
-            found = self.known[state] = self.choose(self.view(state >> 2), state & 3 == QUOTED)
-        return found
+        if not self.knows(state):
+            self.known.append(self.choose(self.view(state >> 2), state & 3 == QUOTED))
+            self.numbers.put(state, 0, 0, len(self.known) - 1)
+        return self.known[self.numbers.get(state, 0, 0)]
+
+    def knows(self, state: Int) -> cython.bint:
+        return self.numbers.get(state, 0, 0) >= 0
 
     def choose(self, term: Int, quoted: cython.bint) -> Span:
         partition: Int = self.automaton.partition(term)
@@ -112,11 +119,11 @@ class Spans:
         low &= ~dead_low
         high &= ~dead_high
         best: Span = Span.__new__(Span)
-        if _population(low, high) < _FEWEST_CODES:
+        if _population(low, high) < _FEWEST_CODES and not low & _LETTERS_OUTSIDE_ASCII:
             return best
         whole: Span = self.explore(term, quoted, low, high)
         if whole.exact or whole.length >= _LONG_ENOUGH:
-            return whole
+            return whole if whole.length > 1 else best
         family_low: Bits
         family_high: Bits
         for family_low, family_high in _FAMILIES:
@@ -144,7 +151,9 @@ class Spans:
         done: Int = 0
         cell: Int
         while done < queue.size and span.length < self.text.longest:
-            if queue.size > _MAX_EXPLORED or span.length == MAX_COUNTED:
+            # A chain is cheap to follow to its end. Anything wider soon stops paying.
+            wide: cython.bint = queue.size > 2 * span.length + 8 and span.length >= _LONG_ENOUGH
+            if wide or queue.size > _MAX_EXPLORED or span.length == MAX_COUNTED - 1:
                 return span
             self.serial += 1
             level_end: Int = queue.size

@@ -28,10 +28,11 @@ cdef class TextTokens:
     cdef list at_most
     cdef bytearray everything
     cdef bytearray spaced
+    cdef bytearray spaced_within
     cdef readonly set whole_chars
     cdef readonly set lone_chars
     cdef readonly set lone_bytes
     cdef readonly set stray_bytes
     cdef Int classify(self, Int token, U8 groups)
     cdef Int make_sets(self, IntVector lengths)
-    cdef bytearray made_of(self, Bits low, Bits high)
+    cdef bytearray made_of(self, Bits low, Bits high, bint after_space)

@@ -147,6 +147,7 @@ class TextTokens:
         self.at_most = [bytearray(4 * self.words) for _ in range(MAX_COUNTED + 1)]
         self.everything = bytearray(4 * self.words)
         self.spaced = bytearray(4 * self.words)
+        self.spaced_within = bytearray(4 * self.words)
         everything: U32 = u32(self.everything)
         spaced: U32 = u32(self.spaced)
         index: Int
@@ -160,17 +161,24 @@ class TextTokens:
                 add_token(u32(self.at_most[lengths.data[index]]), token)
             for at in range(self.offsets[token], self.offsets[token + 1]):
                 add_token(u32(self.containing[self.codes[at]]), token)
+                if self.data[at] == 0x20 and at > self.offsets[token]:
+                    add_token(u32(self.spaced_within), token)
         for at in range(MAX_COUNTED):
             add_words(u32(self.at_most[at + 1]), u32(self.at_most[at]), self.words)
         return 0
 
-    def made_of(self, low: Bits, high: Bits) -> bytearray:
-        """The set of the tokens whose codes are all in a set."""
+    def made_of(self, low: Bits, high: Bits, after_space: cython.bint) -> bytearray:
+        """The tokens whose codes are all in a set; or those that are a space and then such."""
         result = bytearray(4 * self.words)
         words: U32 = u32(result)
-        copy_words(words, u32(self.everything), self.words)
+        copy_words(words, u32(self.spaced if after_space else self.everything), self.words)
         code: Int
         for code in range(128):
             if not (low & bit(code) or high & bit(code - 64)):
-                remove_words(words, u32(self.containing[code]), self.words)
+                holders = self.containing[code]
+                remove_words(
+                    words,
+                    u32(self.spaced_within if after_space and code == 0x20 else holders),
+                    self.words,
+                )
         return result
