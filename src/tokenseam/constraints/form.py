@@ -90,8 +90,8 @@ def token(name: str | int, *, required: bool = True) -> Node:
     return node
 
 
-def any_marker(excluded: tuple[str, ...] = ()) -> Node:
-    """Any one marker that neither ends generation nor is spelled in `excluded`."""
+def any_marker(excluded: tuple[str | int, ...] = ()) -> Node:
+    """Any one marker that neither ends generation nor is in `excluded`, by spelling or id."""
     return _node(MARKERS, (), excluded)
 
 

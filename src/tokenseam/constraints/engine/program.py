@@ -124,11 +124,18 @@ class Program:
         """What a node that names tokens means in this vocabulary. A token that stays has an id."""
         vocabulary = self.arena.text.vocabulary
         if node.kind == _MARKERS:
-            excluded = {name.encode() for name in node.value}
+            excluded = {name.encode() if isinstance(name, str) else name for name in node.value}
+            for name in node.value:
+                if name in range(len(vocabulary)) and self.arena.text.is_text[name]:
+                    raise ConstraintError(
+                        f"the constraint excludes the token {name}, which is ordinary text that "
+                        "other tokens can spell; exclude its text instead"
+                    )
             markers = [
                 form.token(token)
                 for token in self.arena.markers
-                if token not in vocabulary.eos_ids and vocabulary.token_bytes(token) not in excluded
+                if token not in vocabulary.eos_ids
+                and excluded.isdisjoint((token, vocabulary.token_bytes(token)))
             ]
             return form.either(*markers)
         name = node.value
@@ -145,7 +152,7 @@ class Program:
                 data = vocabulary.token_bytes(token)
                 if data.decode(errors="ignore").encode() == data:
                     return form.literal(data.decode())
-        if node.low:
+        if node.low or token in vocabulary.eos_ids:
             raise ConstraintError(f"the constraint names the token {name!r}, which {fault}")
         return form.NOTHING
 
