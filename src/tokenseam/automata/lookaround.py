@@ -71,6 +71,24 @@ def _is_assertion(node: Expression) -> bool:
     return node.operator in (Operator.AHEAD, Operator.BEHIND)
 
 
+def looks_outside(node: Expression) -> bool:
+    """Whether a pattern may open with a look behind it, or close with a look ahead of it."""
+    return _has_at_edge(node, Operator.BEHIND, 0) or _has_at_edge(node, Operator.AHEAD, -1)
+
+
+def _has_at_edge(node: Expression, operator: Operator, edge: int) -> bool:
+    if node.operator in (Operator.AHEAD, Operator.BEHIND):
+        return node.operator is operator
+    if node.operator is not Operator.SEQUENCE:
+        return any(_has_at_edge(part, operator, edge) for part in node.parts)
+    for part in reversed(node.parts) if edge else node.parts:
+        if _has_at_edge(part, operator, edge):
+            return True
+        if not _is_assertion(part):
+            break
+    return False
+
+
 @cache
 def line_start(dialect: Dialect) -> Expression:
     after_line = sequence(ANY_TEXT, chars(dialect.line_ends))

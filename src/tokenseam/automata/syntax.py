@@ -29,7 +29,7 @@ if not cython.compiled:
     from tokenseam.automata.scanner import Char, Scanner
 
 MAX_LENGTH: Final = 1_000_000
-MAX_COUNT: Final = 2**31 - 1
+MAX_COUNT: Final = 2**30 - 1
 
 _CHARS: Final = Operator.CHARS
 _WORDS: Final = Operator.WORDS
@@ -48,6 +48,13 @@ def parse_search(pattern: str, dialect: str = "ecma", flags: str = "") -> Expres
     """The texts that contain a match of the pattern."""
     parser = _Parser(pattern, _checked(pattern, dialect), flags)
     return lookaround.search(parser.whole(), parser.dialect)
+
+
+def parse_fragment(pattern: str, flags: str = "") -> Expression:
+    """A Python pattern as part of a larger one, so with its anchors and its order of priority."""
+    parser = _Parser(pattern, _checked(pattern, "python"), flags)
+    parser.keeps_order = True
+    return parser.whole()
 
 
 @cython.cfunc
@@ -160,7 +167,9 @@ class _Parser(Scanner):
                     if self.at >= self.size:
                         raise self.error("this comment is never closed", opening)
             elif is_verbose and char == "#":
-                self.at = self.pattern.find("\n", self.at) + 1 or self.size
+                while self.at < self.size and not self.take("\n"):
+                    self.at += 2 if self.peek() == "\\" and self.is_python else 1
+                self.at = min(self.at, self.size)
             elif is_verbose and (char in " \t\n\r" or (char in "\v\f" and self.is_python)):
                 self.at += 1
             else:
@@ -178,9 +187,7 @@ class _Parser(Scanner):
     @cython.cfunc
     def _text(self, text: str, at: cython.Py_ssize_t) -> Expression:
         if not (self.flags and self.flags & IGNORE_CASE):
-            if len(text) > 1:
-                return regular.literal(text)
-            return regular.chars(charsets.span(ord(text), ord(text)))
+            return fixed(text)
         if self.is_oniguruma:
             folded = text.casefold()
             for several in unicode.long_foldings().values():
@@ -324,14 +331,12 @@ class _Parser(Scanner):
             if start == self.flags_end:
                 self.flags_end = self.at
                 return None
-            if not self.splits:
+            if not self.is_oniguruma:
                 raise self.error("flags must open the pattern; elsewhere write (?i:...)", start)
         self.deepen(start)
-        # Flags in the middle reach to the end of the enclosing group.
-        body = self._sequence() if kind == "flags" and self.is_rust else self._alternatives()
+        # Oniguruma's flags in the middle open a group that ends with the enclosing one.
+        body = self._alternatives()
         self.depth -= 1
-        if kind == "flags" and self.is_rust and self.peek() == "|":
-            raise self.error("these flags reach into the next branch; write (?i:...)", start)
         self.flags = outer_flags
         if kind != "flags" and not self.take(")"):
             raise self.error("this ( is never closed; write \\( to match one", start)
@@ -391,6 +396,13 @@ def _may_be_atomic(pattern: str) -> cython.bint:
             return True
         before = char
     return False
+
+
+def fixed(text: str) -> Expression:
+    """A literal, as a set if it is one character, so that alternatives can merge."""
+    if len(text) != 1:
+        return regular.literal(text)
+    return regular.chars(charsets.span(ord(text), ord(text)))
 
 
 def any_of(branches: list[Expression]) -> Expression:
