@@ -26,6 +26,16 @@ _HOMES = {
     "regex": "constraints.basic",
     "choice": "constraints.basic",
     "text": "constraints.basic",
+    "grammar": "constraints.grammars",
+    "sequence": "constraints.composition",
+    "either": "constraints.composition",
+    "repeat": "constraints.composition",
+    "optional": "constraints.composition",
+    "until": "constraints.composition",
+    "token": "constraints.composition",
+    "think": "constraints.thinking",
+    "tool_calls": "constraints.tools",
+    "ToolCall": "constraints.tools",
     "load": "loading",
     "json_schema": "constraints.schema.lowering",
 }
@@ -35,10 +45,20 @@ if TYPE_CHECKING:
     from tokenseam.constraints.basic import regex as regex
     from tokenseam.constraints.basic import text as text
     from tokenseam.constraints.buffers import apply_masks as apply_masks
+    from tokenseam.constraints.composition import either as either
+    from tokenseam.constraints.composition import optional as optional
+    from tokenseam.constraints.composition import repeat as repeat
+    from tokenseam.constraints.composition import sequence as sequence
+    from tokenseam.constraints.composition import token as token
+    from tokenseam.constraints.composition import until as until
     from tokenseam.constraints.constraint import Constraint as Constraint
+    from tokenseam.constraints.grammars import grammar as grammar
     from tokenseam.constraints.matcher import Matcher as Matcher
     from tokenseam.constraints.matcher import fill_masks as fill_masks
     from tokenseam.constraints.schema.lowering import json_schema as json_schema
+    from tokenseam.constraints.thinking import think as think
+    from tokenseam.constraints.tools import ToolCall as ToolCall
+    from tokenseam.constraints.tools import tool_calls as tool_calls
     from tokenseam.decoding.stream import Stream as Stream
     from tokenseam.loading import load as load
     from tokenseam.tokenizer import Tokenizer as Tokenizer
