@@ -38,6 +38,9 @@ _HOMES = {
     "ToolCall": "constraints.tools",
     "load": "loading",
     "json_schema": "constraints.schema.lowering",
+    "load_model": "generation.loading",
+    "Model": "generation.model",
+    "Generation": "generation.result",
 }
 
 if TYPE_CHECKING:
@@ -60,6 +63,9 @@ if TYPE_CHECKING:
     from tokenseam.constraints.tools import ToolCall as ToolCall
     from tokenseam.constraints.tools import tool_calls as tool_calls
     from tokenseam.decoding.stream import Stream as Stream
+    from tokenseam.generation.loading import load_model as load_model
+    from tokenseam.generation.model import Model as Model
+    from tokenseam.generation.result import Generation as Generation
     from tokenseam.loading import load as load
     from tokenseam.tokenizer import Tokenizer as Tokenizer
 else:
