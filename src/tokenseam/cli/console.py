@@ -39,11 +39,15 @@ def text_argument(argument: str, name: str) -> str:
     return _utf8(argument.encode(errors="surrogateescape"), name)
 
 
+def read_bytes(path: Path) -> bytes:
+    """A file, or standard input for `-`."""
+    return sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+
+
 def read_text(path: Path) -> str:
-    """A UTF-8 file, or standard input for `-`, less any byte order mark."""
-    if str(path) == "-":
-        return _utf8(sys.stdin.buffer.read(), "standard input").removeprefix("\ufeff")
-    return _utf8(path.read_bytes(), str(path)).removeprefix("\ufeff")
+    """`read_bytes` as UTF-8, less any byte order mark."""
+    name = "standard input" if str(path) == "-" else str(path)
+    return _utf8(read_bytes(path), name).removeprefix("\ufeff")
 
 
 def _utf8(data: bytes, name: str) -> str:

@@ -15,6 +15,7 @@ from tokenseam.cli.console import note, write
 
 # Each is a module of this package with a function `command`, which imports what is heavy itself.
 COMMANDS = [
+    "generate",
     "decode",
 ]
 
@@ -29,6 +30,16 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=errors, newline="\n")
     application()(arguments, prog_name="tokenseam", windows_expand_args=False)
+
+
+def script() -> None:
+    """`main` as a process of its own, which can skip the second that torch takes to tear down."""
+    try:
+        main()
+    except SystemExit as ending:
+        if "torch" not in sys.modules or not isinstance(ending.code, int):
+            raise
+        os._exit(ending.code)  # Each command has flushed its output.
 
 
 def application() -> typer.Typer:
