@@ -106,7 +106,8 @@ def pairs_vocabulary(alphabet):
 
 def check_name(pre, folder, count):
     keys = pairs_vocabulary(RULES[pre].alphabet)
-    (folder / "a.gguf").write_bytes(gguf_file(model="gpt2", pre=pre, **keys))
+    model = "whitespace" if pre == "whitespace" else "gpt2"
+    (folder / "a.gguf").write_bytes(gguf_file(model=model, pre=pre, **keys))
     assert_same_ids(folder / "a.gguf", random_texts(count, extra=["<end>"] * (count > 1000)))
 
 

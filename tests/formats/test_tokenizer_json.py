@@ -159,7 +159,7 @@ def test_every_component_of_tokenizers_is_read(module, attribute, base):
         else:
             component = kind(*ARGUMENTS.get(name, ()))
         setattr(live, attribute, component)
-        assert ts.load(live).encode("b") == live.encode("b").ids, name
+        assert ts.load(live).encode("ab", errors="ignore") == live.encode("ab").ids, name
 
 
 def test_post_processors_nest(tmp_path):

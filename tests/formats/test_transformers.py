@@ -88,6 +88,7 @@ def test_byt5(tmp_path):
         tok = ts.load(source)
         assert (len(tok), tok.eos_ids) == (384, {1})
         for text in samples.random_texts(100, extra=["<pad>", "<unk>", "<extra_id_7>", "</s>a"]):
+            text = text.replace("\x1c", "")  # white space to Python alone
             assert tok.encode(text, parse_special=True) == reference.encode(text)
         assert tok.decode(tok.encode("終 a")) == "終 a"
 

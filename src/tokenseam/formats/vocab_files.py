@@ -83,7 +83,7 @@ def read_vocab_json(data: bytes, halves: Table, config: Config) -> Draft:
     if not family and (draft.find("Ġ") is None or b"</w>" in draft.spellings.data):
         raise _unsupported("word-level BPE", "vocab.json and merges.txt")
     draft.format = "vocab.json"
-    _add_named(draft, config, names, lstrip_mask=family in _ROBERTA)
+    _add_named(draft, config, names)
     trims = (spec.TrimOffsets(prefix_space),) if family in _ROBERTA else ()
     if family in _ROBERTA or family == "deberta":
         draft.framing = spec.Framing(_ids(draft, "cls_token"), _ids(draft, "sep_token"), trims)
@@ -142,7 +142,7 @@ def read_vocab_txt(data: bytes, config: Config) -> Draft:
     )
     draft.pre_tokenizers = (spec.BertPreTokenizer(),)
     draft.dummy_space = draft.is_framed = True
-    _add_named(draft, config, names, lstrip_mask=config.family == "mpnet")
+    _add_named(draft, config, names)
     draft.framing = spec.Framing(_ids(draft, "cls_token"), _ids(draft, "sep_token"))
     return draft
 
@@ -175,7 +175,7 @@ def add_extra_ids(draft: Draft, count: int, *, descending: bool) -> None:
             draft.add_control(len(draft.kinds), f"<extra_id_{number}>")
 
 
-def _add_named(draft: Draft, config: Config, names: dict[str, str], *, lstrip_mask: bool) -> None:
+def _add_named(draft: Draft, config: Config, names: dict[str, str]) -> None:
     """Every token that a class or its config names is special."""
     for token in config.added_tokens():
         own_id = draft.find(token.content)
@@ -186,7 +186,7 @@ def _add_named(draft: Draft, config: Config, names: dict[str, str], *, lstrip_ma
     for content in (*names.values(), *config.special_spellings()):
         token_id = draft.find(content)
         if token_id is not None and content not in draft.added:
-            flags = given.get(content, {"lstrip": lstrip_mask and content == names["mask_token"]})
+            flags = given.get(content, {})
             lstrip, rstrip = bool(flags.get("lstrip")), bool(flags.get("rstrip"))
             draft.add(spec.AddedToken(token_id, content, True, lstrip=lstrip, rstrip=rstrip))
     draft.named_tokens |= {key: name for key, name in names.items() if name in draft.added}
