@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet
 
-.PHONY: demo test lint build bench
+.PHONY: demo test test-exhaustive lint build bench
 
 demo: build
 	$(BIN)/tokenseam generate google/flan-t5-small \
@@ -11,7 +11,10 @@ demo: build
 
 test: lint build
 	$(BIN)/pytest -q -n 2
-	$(BIN)/pytest -q -n 2 --uncompiled -m law
+	$(BIN)/pytest -q -n 2 --uncompiled -m "law and not exhaustive"
+
+test-exhaustive: build $(VENV)/test.stamp
+	$(BIN)/pytest -q -n 2 -m exhaustive
 
 lint: $(VENV)/test.stamp
 	$(BIN)/ruff check .
