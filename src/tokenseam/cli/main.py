@@ -16,6 +16,7 @@ from tokenseam.cli.console import note, write
 # Each is a module of this package with a function `command`, which imports what is heavy itself.
 COMMANDS = [
     "generate",
+    "encode",
     "decode",
 ]
 
