@@ -6,7 +6,7 @@ from tokenseam.native cimport I32, Int, IntVector, Long
 
 cdef Int NOTHING, EMPTY, ANY_CHAR, ANY_TEXT, FAR
 cdef Int CHARS, WORDS, SEQUENCE, EITHER, REPEAT, BOTH, COMPLEMENT, LENGTH, MULTIPLE, AHEAD, BEHIND
-cdef Int NULLABLE, LIVE, DEAD, PLAIN, HAS_AHEAD, HAS_BEHIND, LOOKS
+cdef Int NULLABLE, LIVE, DEAD, PLAIN, HAS_AHEAD, HAS_BEHIND, LOOKS, UNDYING, OPEN, CLOSED
 
 @cython.final
 cdef class Terms:
@@ -27,6 +27,7 @@ cdef class Terms:
     cdef Int letter(self, Int word, Int depth) noexcept
     cdef Int make(self, Int kind, Int a, Int b, Int c)
     cdef Int describe(self, Int term)
+    cdef Int endurance(self, Int term) noexcept
     cdef Int chars(self, object bounds)
     cdef Int add_words(self, object texts)
     cdef Int words(self, Int first, Int stop, Int depth)

@@ -42,6 +42,9 @@ PLAIN = 8  # it and its derivatives are live unless NOTHING, and `least` is exac
 HAS_AHEAD = 16
 HAS_BEHIND = 32
 LOOKS = HAS_AHEAD | HAS_BEHIND
+UNDYING = 64  # any text can be carried on into a match
+OPEN = 128  # any text can be carried on into a match that stays one whatever follows
+CLOSED = 256  # whatever follows a match leaves it a match
 
 _MAX_ITEMS = cython.declare(Int, 1 << 26)
 _MAX_MERGED = cython.declare(Int, 24)  # merging alternatives is quadratic
@@ -184,7 +187,9 @@ class Terms:
             else:
                 own = body & (NULLABLE | HAS_BEHIND) | (HAS_AHEAD if kind == AHEAD else HAS_BEHIND)
                 least = most = 0
-        if own & NULLABLE:
+        own &= ~(UNDYING | OPEN | CLOSED)
+        own |= 0 if own & LOOKS else self.endurance(term)
+        if own & (NULLABLE | UNDYING):
             own |= LIVE
         elif least > most and most < FAR:
             own = own & ~LIVE | DEAD
@@ -194,6 +199,34 @@ class Terms:
         if self.table.items.size > _MAX_ITEMS:
             raise LimitError("a pattern has too many states to follow; simplify it")
         return term
+
+    def endurance(self, term: Int) -> Int:
+        """The flags UNDYING, OPEN and CLOSED, where the parts of a term make them plain to see."""
+        kind: Int = self.kind(term)
+        flags: I32 = self.flags.data
+        if kind == REPEAT and self.part(term, 0) == ANY_CHAR and self.part(term, 2) == FAR:
+            return UNDYING | OPEN | CLOSED
+        if kind == COMPLEMENT:
+            finite: cython.bint = self.most.data[self.part(term, 0)] < FAR
+            return UNDYING | OPEN if finite else 0
+        if kind == SEQUENCE:
+            tail: Int = flags[self.part(term, 1)]
+            if not (flags[self.part(term, 0)] & UNDYING and tail & LIVE):
+                return tail & CLOSED
+            return UNDYING | (OPEN | CLOSED if tail & CLOSED else 0)
+        if kind not in (EITHER, BOTH) or term == NOTHING:
+            return 0
+        some: Int = 0
+        every: Int = UNDYING | OPEN | CLOSED
+        not_open: Int = 0
+        at: Int
+        for at in range(self.part_count(term)):
+            some |= flags[self.part(term, at)]
+            every &= flags[self.part(term, at)]
+            not_open += not flags[self.part(term, at)] & OPEN
+        if kind == EITHER:
+            return some & (UNDYING | OPEN) | every & CLOSED
+        return every if not_open < 2 else every & CLOSED
 
     def chars(self, bounds: Sequence[int]) -> Int:
         if not bounds:

@@ -27,6 +27,7 @@ cdef class Passages:
     cdef IntVector dying
     cdef IntVector remainders
     cdef IntVector sources
+    cdef IntVector recent
     cdef Span no_span
     cdef Int space
     cdef Int passed_over
@@ -36,6 +37,8 @@ cdef class Passages:
     cdef bint closes_word(self, Int state, Int node)
     cdef Int work_out(self, Int state, Int node, bint wants_exits)
     cdef Int walk(self, Int node, Int state, Span span, Int left, bint sliced, bint ended)
+    cdef Int step(self, Int state, Int byte)
+    cdef Int keep(self, Int first, Int stop) noexcept
     cdef Int note_exit(self, Int node, Int mark)
     cdef Int write(self, Int record, U32 out, bint first)
     cdef Long bytes_used(self)

@@ -31,6 +31,7 @@ if not cython.compiled:
 _ALL = cython.declare(Bits, 0xFFFFFFFFFFFFFFFF)
 _LARGE = cython.declare(Int, 200)  # entries below a node that are worth finding a span for
 _LARGE_EXIT = cython.declare(Int, 128)  # cheaper to point at than to copy
+_RECENT = cython.declare(Int, 4096)
 
 
 class Passages:
@@ -52,6 +53,7 @@ class Passages:
         self.dying = IntVector()  # nodes on which the lexeme died after it could have ended
         self.remainders = IntVector()
         self.sources = IntVector()  # the nodes that `remainders` came from
+        self.recent = IntVector(2 * _RECENT)  # a state, and its step by the byte that leads here
         self.passed_over = -1
         self.wants_exits = False
 
@@ -79,7 +81,7 @@ class Passages:
             if terms.kind(words) == WORDS and not self.closes_word(state_of(words, QUOTED), node):
                 empty_too: cython.bint = self.lexemes.automaton.is_nullable(term)
                 return state_of(ANY_TEXT if empty_too else terms.repeat(ANY_CHAR, 1, FAR), QUOTED)
-        return state_of(self.spans.view(term), state & 3)
+        return state_of(self.spans.views.view(term), state & 3)
 
     def closes_word(self, state: Int, node: Int) -> cython.bint:
         """Whether a token below the node holds some of a string and then its closing quote."""
@@ -121,6 +123,8 @@ class Passages:
         self.remainders.size = self.sources.size = 0
         self.wants_exits = wants_exits
         self.passed_over = self.space if spaced else -1
+        self.trie.child_count(node)
+        self.inside.reserve(self.trie.entry_count(node))
         self.walk(node, state, span, span.length, tokens >= 0, False)
         if self.sources.size > 2:
             self.exits.push(self.trie.root_of(self.remainders))
@@ -161,39 +165,39 @@ class Passages:
     def walk(
         self, node: Int, state: Int, span: Span, left: Int, sliced: cython.bint, ended: cython.bint
     ) -> Int:
-        """Gathers what lies below a node.
+        """Gathers what lies below a node that is expanded. `inside` has room for all of it.
 
         The state can read `left` more of the span's codes. If `sliced`, the tokens that are made of
         those are in the passage already. `ended` says that the lexeme could end on the way here.
         """
         trie: Trie = self.trie
-        count: Int = trie.child_count(node)
         following: Int = trie.links.data[4 * node + 3]
-        stop: Int = following + count
-        depth: Int = trie.depths.data[node]
+        stop: Int = following + (trie.shapes.data[node] >> 8 & 511)
         if left <= 0 and not sliced and state & 3 != PENDING:
-            entries: Int = trie.entry_count(node)
+            entries: Int = trie.links.data[4 * node + 2] - trie.links.data[4 * node]
             if entries > _LARGE or (entries > 8 and self.spans.knows(state)):
                 span = self.spans.span(state)
                 left = span.length
-        has_exits: cython.bint = span.accepts and self.wants_exits
         # A token that leaves the span by any other code dies there, and has no exit.
-        watched_low: Bits = ~span.low & (span.onward_low if sliced and not has_exits else _ALL)
-        watched_high: Bits = ~span.high & (span.onward_high if sliced and not has_exits else _ALL)
-        reach: Int = FAR if sliced and span.exact and not has_exits else left
+        settled: cython.bint = sliced and left >= 0 and not (span.accepts and self.wants_exits)
+        watched_low: Bits = ~span.low & (span.onward_low if settled else _ALL)
+        watched_high: Bits = ~span.high & (span.onward_high if settled else _ALL)
+        long_low: Bits = watched_low | span.beyond_low if settled else _ALL
+        long_high: Bits = watched_high | span.beyond_high if settled else _ALL
+        at: Int
         while following < stop:
             child: Int = following
             following += 1
             shape: Int = trie.shapes.data[child]
-            if shape >> 17 <= reach and not (
-                trie.codes.wide[2 * child] & watched_low
-                or trie.codes.wide[2 * child + 1] & watched_high
+            short: cython.bint = shape >> 17 <= left
+            if (short or settled) and not (
+                trie.codes.wide[2 * child] & (watched_low if short else long_low)
+                | trie.codes.wide[2 * child + 1] & (watched_high if short else long_high)
             ):
                 if not sliced:
-                    links: I32 = trie.links.data
-                    self.inside.extend(trie.tokens.data, links[4 * child], links[4 * child + 2])
+                    self.keep(trie.links.data[4 * child], trie.links.data[4 * child + 2])
                 continue
-            target: Int = self.lexemes.step(state, shape & 255) if state != DONE else 0
+            target: Int = self.step(state, shape & 255)
             if target == 0:
                 if ended:
                     self.dying.push(child)
@@ -201,22 +205,49 @@ class Passages:
                     byte: Int = self.lexemes.next_byte(state, shape & 255)
                     following = trie.child_from(following, stop, byte)
                 continue
-            if child == self.passed_over or not trie.add_own_tokens(child, self.inside):
+            if child == self.passed_over:
                 continue
+            if trie.links.data[4 * child + 1] < 0:
+                trie.expand(child)
+            at = trie.links.data[4 * child]
+            self.keep(at, trie.links.data[4 * child + 1])
+            if trie.links.data[4 * child + 1] == trie.links.data[4 * child + 2]:
+                continue
+            ends: cython.bint = self.wants_exits and target & 1
+            target >>= 1
+            rest: Int = left - (shape & 0xC0 != 0x80)
+            stays: cython.bint = sliced or rest >= 0
             # Which character a lead byte starts is known only at its last byte.
-            stays: cython.bint = sliced or left > 0
             if stays and not (shape & 128 and target & 3 == PENDING):
-                code: Int = self.text.codes[trie.places.data[trie.links.data[4 * child]] + depth]
+                code: Int = shape & 255
+                if not 0x20 <= code < 0x80:
+                    code = self.text.codes[trie.places.data[at] + trie.depths.data[node]]
                 stays = (span.low >> code if code < 64 else span.high >> (code - 64)) & 1 != 0
-            ends: cython.bint = self.wants_exits and self.lexemes.accepts(target)
             mark: Int = self.dying.size
-            self.walk(
-                child, target, span, left - 1 if stays else 0, sliced and stays, ended or ends
-            )
+            self.walk(child, target, span, rest if stays else -1, sliced and stays, ended or ends)
             if ends:
                 self.note_exit(child, mark)
                 if not ended:
                     self.dying.size = mark
+        return 0
+
+    def step(self, state: Int, byte: Int) -> Int:
+        """Twice the next state, plus one if it accepts. Recent steps take a single look-up."""
+        wide: Long = state
+        slot: Int = 2 * (((wide * 0x9E3779 >> 8) + byte) & (_RECENT - 1))
+        if self.recent.data[slot] != state:
+            target: Int = self.lexemes.step(state, byte) if state != DONE else 0
+            self.recent.data[slot] = state
+            self.recent.data[slot + 1] = 2 * target + self.lexemes.accepts(target)
+        return self.recent.data[slot + 1]
+
+    def keep(self, first: Int, stop: Int) -> Int:
+        """Some entries of the trie stay inside."""
+        inside: IntVector = self.inside
+        at: Int
+        for at in range(first, stop):
+            inside.data[inside.size] = self.trie.tokens.data[at]
+            inside.size += 1
         return 0
 
     def note_exit(self, node: Int, mark: Int) -> Int:

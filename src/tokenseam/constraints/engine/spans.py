@@ -9,21 +9,10 @@ import cython
 
 if not cython.compiled:
     from tokenseam.automata.derivatives import Automaton
-    from tokenseam.automata.lexemes import BACKSLASH, QUOTE, QUOTED
+    from tokenseam.automata.lexemes import BACKSLASH, QUOTE, QUOTED, state_of
     from tokenseam.automata.partitions import Partitions
     from tokenseam.automata.tables import TripleMap
-    from tokenseam.automata.terms import (
-        CHARS,
-        EITHER,
-        FAR,
-        LENGTH,
-        NOTHING,
-        PLAIN,
-        REPEAT,
-        SEQUENCE,
-        WORDS,
-        Terms,
-    )
+    from tokenseam.automata.terms import FAR, NOTHING, UNDYING, Terms
     from tokenseam.constraints.engine.bitsets import bit
     from tokenseam.constraints.engine.tokens import (
         ILL_FORMED,
@@ -32,30 +21,17 @@ if not cython.compiled:
         TextTokens,
         ascii_code,
     )
+    from tokenseam.constraints.engine.views import Views
     from tokenseam.native import I32, U64, Bits, Int, IntVector, Long
 
-_MAX_EXPLORED = cython.declare(Int, 200)
+_MAX_EXPLORED = cython.declare(Int, 600)
+_MAX_TRIALS = cython.declare(Int, 24)
 _LONG_ENOUGH = cython.declare(Int, 16)  # few tokens are longer
 _FEWEST_CODES = cython.declare(Int, 6)  # with fewer, walking is as quick
 
-
-def _codes(members: bytes) -> tuple[int, int]:
-    high, low = divmod(sum(1 << code for code in members), 1 << 64)
-    return low, high
-
-
-_ESCAPED_LOW = cython.declare(Bits, _codes(b'\0\t\n\r"')[0])
-_LETTERS_OUTSIDE_ASCII = cython.declare(Bits, _codes(bytes(range(14, 32)))[0])
-# Sets of codes, by how many tokens tend to be made of them.
-_FAMILIES = [
-    _codes(bytes(range(0x61, 0x7B))),
-    _codes(b" "),
-    _codes(bytes(range(0x41, 0x5B))),
-    _codes(bytes([*range(PARTIAL, 9), *range(14, 32)])),
-    _codes(b"0123456789"),
-    _codes(b"_"),
-    _codes(b"-."),
-]
+_ALL = cython.declare(Bits, 0xFFFFFFFFFFFFFFFF)
+_ESCAPED_LOW = cython.declare(Bits, 1 | 1 << 0x09 | 1 << 0x0A | 1 << 0x0D | 1 << 0x22)
+_LETTERS_OUTSIDE_ASCII = cython.declare(Bits, 0xFFFFC000)
 
 
 @cython.cfunc
@@ -68,13 +44,13 @@ def _population(low: Bits, high: Bits) -> Int:
 
 
 class Span:
-    """`low` and `high` are the codes. A run shorter than `length` goes on only with one of the
-    `onward` codes, and `accepts` says whether the lexeme can end after one. If `exact`, that holds
-    for every run, and one longer than `length` dies."""
+    """`low` and `high` are the codes. A run of up to `length` goes on only with one of the `onward`
+    codes, and `accepts` says whether the lexeme can end after one. A longer run dies unless it
+    holds one of the `beyond` codes."""
 
     if not cython.compiled:
-        low = high = onward_low = onward_high = length = 0
-        exact = accepts = False
+        low = high = onward_low = onward_high = beyond_low = beyond_high = length = 0
+        accepts = False
 
 
 class Spans:
@@ -87,15 +63,17 @@ class Spans:
         self.numbers = TripleMap()
         self.cell_starts = IntVector()  # by partition
         self.cell_codes = IntVector()  # two words for each cell
+        self.cell_weights = IntVector()
         self.seen = IntVector()  # by term: the `serial` of the level that last reached it
         self.serial = 0
-        self.queue = IntVector()
-        self.views = IntVector()
+        self.queue = IntVector()  # each a term, and the lightest cell on the way to it
+        self.culprit = -1  # the lightest cell of a run that died in the last `explore`
+        self.views: Views = Views(self.terms, text.longest)
 
     def span(self, state: Int) -> Span:
         """The span of a state that is not inside a character."""
         if not self.knows(state):
-            self.known.append(self.choose(self.view(state >> 2), state & 3 == QUOTED))
+            self.known.append(self.choose(self.views.view(state >> 2), state & 3 == QUOTED))
             self.numbers.put(state, 0, 0, len(self.known) - 1)
         return self.known[self.numbers.get(state, 0, 0)]
 
@@ -103,6 +81,10 @@ class Spans:
         return self.numbers.get(state, 0, 0) >= 0
 
     def choose(self, term: Int, quoted: cython.bint) -> Span:
+        """Starts with every code that can come first, and drops rare ones that cut runs short."""
+        room: Int = self.views.room(term)
+        if room >= _LONG_ENOUGH:
+            return self.cut_to(self.span(state_of(self.views.unbounded(term), quoted)), room)
         partition: Int = self.automaton.partition(term)
         first: Int = self.codes_of(partition)
         low: Bits = 0
@@ -121,28 +103,41 @@ class Spans:
         best: Span = Span.__new__(Span)
         if _population(low, high) < _FEWEST_CODES and not low & _LETTERS_OUTSIDE_ASCII:
             return best
-        whole: Span = self.explore(term, quoted, low, high)
-        if whole.exact or whole.length >= _LONG_ENOUGH:
-            return whole if whole.length > 1 else best
-        family_low: Bits
-        family_high: Bits
-        for family_low, family_high in _FAMILIES:
-            if family_low & low or family_high & high:
-                trial: Span = self.explore(
-                    term, quoted, best.low | (family_low & low), best.high | (family_high & high)
-                )
-                if trial.length >= max(2, min(best.length, _LONG_ENOUGH)):
-                    best = trial
+        least_weight: Int = self.text.weight(low, high) >> 1
+        for _ in range(_MAX_TRIALS):
+            trial: Span = self.explore(term, quoted, low, high)
+            if trial.length > max(best.length, 1):
+                best = trial
+            if self.culprit < 0 or trial.length >= _LONG_ENOUGH:
+                break
+            low &= ~self.cell_codes.wide[2 * self.culprit]
+            high &= ~self.cell_codes.wide[2 * self.culprit + 1]
+            if self.text.weight(low, high) <= least_weight:
+                break
         return best
+
+    def cut_to(self, whole: Span, length: Int) -> Span:
+        span: Span = Span.__new__(Span)
+        span.low = whole.low
+        span.high = whole.high
+        span.onward_low = whole.onward_low
+        span.onward_high = whole.onward_high
+        span.beyond_low = span.beyond_high = _ALL
+        span.length = min(whole.length, length, MAX_COUNTED - 1)
+        span.accepts = whole.accepts
+        return span
 
     def explore(self, start: Int, quoted: cython.bint, low: Bits, high: Bits) -> Span:
         """Follows the codes from a term, one character a level, until a run dies."""
         span: Span = Span.__new__(Span)
         span.low = low
         span.high = high
+        span.beyond_low = span.beyond_high = _ALL
         queue: IntVector = self.queue
         queue.size = 0
         queue.push(start)
+        queue.push(-1)
+        self.culprit = -1
         self.serial += 1
         first_serial: Int = self.serial
         self.seen.grow(max(0, self.terms.table.count - self.seen.size), 0)
@@ -152,34 +147,38 @@ class Spans:
         cell: Int
         while done < queue.size and span.length < self.text.longest:
             # A chain is cheap to follow to its end. Anything wider soon stops paying.
-            wide: cython.bint = queue.size > 2 * span.length + 8 and span.length >= _LONG_ENOUGH
-            if wide or queue.size > _MAX_EXPLORED or span.length == MAX_COUNTED - 1:
+            wide: cython.bint = queue.size > 4 * span.length + 16 and span.length >= _LONG_ENOUGH
+            if wide or queue.size > 2 * _MAX_EXPLORED or span.length == MAX_COUNTED - 1:
                 return span
             self.serial += 1
             level_end: Int = queue.size
-            dies: cython.bint = False
-            lives: cython.bint = False
+            alive_low: Bits = 0
+            alive_high: Bits = 0
             while done < level_end:
                 term: Int = queue.data[done]
-                done += 1
-                if self.automaton.is_nullable(term):
+                lightest: Int = queue.data[done + 1]
+                done += 2
+                undying: cython.bint = self.terms.flags.data[term] & UNDYING
+                if undying or self.automaton.is_nullable(term):
                     span.accepts |= not quoted
                     span.onward_low |= bit(QUOTE) if quoted else 0
+                if undying:
+                    alive_low = alive_high = _ALL
+                    layered = False
+                    continue
                 partition: Int = self.automaton.partition(term)
                 first: Int = self.codes_of(partition)
-                for cell in range(self.partitions.cell_count(partition)):
-                    target: Int = self.automaton.step_cell(term, cell)
-                    cell_low: Bits = self.cell_codes.wide[2 * (first + cell)]
-                    cell_high: Bits = self.cell_codes.wide[2 * (first + cell) + 1]
+                for cell in range(first, first + self.partitions.cell_count(partition)):
+                    target: Int = self.automaton.step_cell(term, cell - first)
+                    cell_low: Bits = self.cell_codes.wide[2 * cell]
+                    cell_high: Bits = self.cell_codes.wide[2 * cell + 1]
                     inside: cython.bint = (cell_low & low) != 0 or (cell_high & high) != 0
                     if target == NOTHING:
-                        dies |= inside
+                        if inside:
+                            self.culprit = self.lighter(self.culprit, self.lighter(lightest, cell))
                         continue
-                    if cell_low & bit(ILL_FORMED):
-                        cell_low = cell_low ^ bit(ILL_FORMED) | bit(PARTIAL)
-                    span.onward_low |= cell_low & ~_ESCAPED_LOW if quoted else cell_low
-                    span.onward_high |= cell_high | (bit(BACKSLASH - 64) if quoted else 0)
-                    lives |= inside or (cell_low & low) != 0
+                    alive_low |= cell_low
+                    alive_high |= cell_high
                     if not inside:
                         continue
                     if target >= self.seen.size:
@@ -187,14 +186,25 @@ class Spans:
                     if self.seen.data[target] < first_serial:
                         self.seen.data[target] = self.serial
                         queue.push(target)
+                        queue.push(self.lighter(lightest, cell))
                     layered &= self.seen.data[target] == self.serial
-            if dies:
-                span.exact = layered and not lives
+            if alive_low & bit(ILL_FORMED):
+                alive_low = alive_low ^ bit(ILL_FORMED) | bit(PARTIAL)
+            span.onward_low |= alive_low & ~_ESCAPED_LOW if quoted else alive_low
+            span.onward_high |= alive_high | (bit(BACKSLASH - 64) if quoted else 0)
+            if self.culprit >= 0:
+                if layered:
+                    span.beyond_low = alive_low & low
+                    span.beyond_high = alive_high & high
                 return span
             span.length += 1
         span.length = FAR
-        span.exact = True
         return span
+
+    def lighter(self, cell: Int, other: Int) -> Int:
+        """Of two cells in `cell_codes`, the one that fewer tokens use; the first may be -1."""
+        weights: I32 = self.cell_weights.data
+        return cell if cell >= 0 and weights[cell] <= weights[other] else other
 
     def codes_of(self, partition: Int) -> Int:
         """Where a partition's cells start in `cell_codes`, which has the codes that each touches.
@@ -223,11 +233,16 @@ class Spans:
             wide: U64 = self.cell_codes.wide
             groups: Bits = wide[2 * everywhere] & 0xFFFFD9FE
             wide[2 * (first + runs[run + 1])] |= groups
-            return first
-        for at in range(self.text.wide_chars.size):
-            while run < last and runs[run + 2] <= self.text.wide_chars.data[at]:
-                run += 2
-            self.mark(first + runs[run + 1], self.text.wide_codes.data[at])
+        else:
+            for at in range(self.text.wide_chars.size):
+                while run < last and runs[run + 2] <= self.text.wide_chars.data[at]:
+                    run += 2
+                self.mark(first + runs[run + 1], self.text.wide_codes.data[at])
+        self.cell_weights.grow((self.cell_codes.size >> 2) - self.cell_weights.size, 0)
+        for at in range(first, first + self.partitions.cell_count(partition)):
+            self.cell_weights.data[at] = self.text.weight(
+                self.cell_codes.wide[2 * at], self.cell_codes.wide[2 * at + 1]
+            )
         return first
 
     def mark(self, cell: Int, code: Int) -> Int:
@@ -235,49 +250,6 @@ class Spans:
         self.cell_codes.wide[2 * cell + (code >> 6)] |= one << (code & 63)
         return 0
 
-    def view(self, term: Int) -> Int:
-        """A term that no single token can tell from this one: far bounds are taken away."""
-        terms: Terms = self.terms
-        if term >= self.views.size:
-            self.views.grow(terms.table.count - self.views.size, -1)
-        result: Int = self.views.data[term]
-        if result >= 0:
-            return result
-        result = term
-        kind: Int = terms.kind(term)
-        horizon: Int = self.text.longest + 1
-        at: Int
-        if kind == LENGTH and terms.flags.data[terms.part(term, 0)] & PLAIN:
-            if terms.part(term, 2) >= horizon + self.slack(terms.part(term, 0)):
-                result = term if terms.part(term, 1) else self.view(terms.part(term, 0))
-        elif kind == REPEAT and terms.flags.data[term] & PLAIN:
-            high: Int = terms.part(term, 2) if terms.part(term, 2) < horizon else FAR
-            result = terms.repeat(terms.part(term, 0), min(terms.part(term, 1), horizon), high)
-        elif kind in (SEQUENCE, EITHER) and terms.flags.data[term] & PLAIN:
-            mark: Int = terms.stack.size
-            for at in range(terms.subterm_count(term)):
-                terms.stack.push(self.view(terms.part(term, at)))
-            result = terms.rebuilt(term, mark)
-        self.views.data[term] = result
-        return result
-
-    def slack(self, term: Int) -> Long:
-        """No derivative of a plain term needs more characters than this to match."""
-        terms: Terms = self.terms
-        kind: Int = terms.kind(term)
-        if kind in (CHARS, WORDS):
-            return terms.most.data[term]
-        result: Long = 0
-        at: Int
-        if kind == EITHER:
-            for at in range(terms.part_count(term)):
-                result = max(result, self.slack(terms.part(term, at)))
-            return result
-        result = self.slack(terms.part(term, 0))
-        if kind == REPEAT:
-            return result + terms.least.data[term]
-        return max(result + terms.least.data[terms.part(term, 1)], self.slack(terms.part(term, 1)))
-
     def bytes_used(self) -> Long:
-        vectors: Long = self.cell_codes.capacity + self.seen.capacity + self.views.capacity
+        vectors: Long = self.cell_codes.capacity + self.seen.capacity + self.views.known.capacity
         return 4 * vectors + 160 * len(self.known)

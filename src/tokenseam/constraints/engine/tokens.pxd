@@ -24,6 +24,7 @@ cdef class TextTokens:
     cdef IntVector ids
     cdef IntVector wide_chars
     cdef IntVector wide_codes
+    cdef IntVector weights
     cdef list containing
     cdef list at_most
     cdef bytearray everything
@@ -35,4 +36,5 @@ cdef class TextTokens:
     cdef readonly set stray_bytes
     cdef Int classify(self, Int token, U8 groups)
     cdef Int make_sets(self, IntVector lengths)
+    cdef Int weight(self, Bits low, Bits high) noexcept
     cdef bytearray made_of(self, Bits low, Bits high, bint after_space)

@@ -150,6 +150,8 @@ class TextTokens:
         self.spaced_within = bytearray(4 * self.words)
         everything: U32 = u32(self.everything)
         spaced: U32 = u32(self.spaced)
+        # How often each code occurs. A leading space has passages of its own, so it costs nothing.
+        self.weights = IntVector(128)
         index: Int
         at: Int
         for index in range(self.ids.size):
@@ -161,11 +163,25 @@ class TextTokens:
                 add_token(u32(self.at_most[lengths.data[index]]), token)
             for at in range(self.offsets[token], self.offsets[token + 1]):
                 add_token(u32(self.containing[self.codes[at]]), token)
-                if self.data[at] == 0x20 and at > self.offsets[token]:
+                if self.data[at] != 0x20:
+                    self.weights.data[self.codes[at]] += 1
+                elif at > self.offsets[token]:
                     add_token(u32(self.spaced_within), token)
+                    self.weights.data[0x20] += self.data[at - 1] != 0x20
         for at in range(MAX_COUNTED):
             add_words(u32(self.at_most[at + 1]), u32(self.at_most[at]), self.words)
         return 0
+
+    def weight(self, low: Bits, high: Bits) -> Int:
+        """About how many characters of the vocabulary have one of some codes."""
+        total: Int = 0
+        code: Int = 0
+        while low or high:
+            total += (low & 1) * self.weights.data[code] + (high & 1) * self.weights.data[code + 64]
+            low >>= 1
+            high >>= 1
+            code += 1
+        return total
 
     def made_of(self, low: Bits, high: Bits, after_space: cython.bint) -> bytearray:
         """The tokens whose codes are all in a set; or those that are a space and then such."""

@@ -23,7 +23,7 @@ class Trie:
         # For each node: its first entry, the end of those that stop here (-1 until it is
         # expanded), the end of them all, and its first child. Children are contiguous and sorted.
         self.links = IntVector(12 * count)
-        # label | children << 8 | bytes to the deepest entry << 17, the label included
+        # label | children << 8 | the most characters that start from the label down << 17
         self.shapes = IntVector(3 * count)
         self.depths = IntVector(3 * count)
         self.codes = IntVector(12 * count)  # two words: the codes from the label down
@@ -48,24 +48,28 @@ class Trie:
         one: Bits = 1
         low: Bits = 0
         high: Bits = 0
-        longest: Int = 0 if depth else 2
+        longest: Int = 0
+        is_leaf: cython.bint = depth > 0
         entry: Int
         at: Int
         for entry in range(first, stop if depth else first):
             start: Int = self.places.data[entry] + depth - 1
             end: Int = self.text.offsets[self.tokens.data[entry] + 1]
-            longest = max(longest, end - start)
+            is_leaf &= end - start == 1
+            length: Int = 0
             for at in range(start, end):
+                length += self.text.data[at] & 0xC0 != 0x80
                 if codes[at] < 64:
                     low |= one << codes[at]
                 else:
                     high |= one << (codes[at] - 64)
+            longest = max(longest, length)
         node: Int = self.shapes.size
         self.shapes.push(label | (longest << 17))
         self.depths.push(depth)
         self.links.grow(4, stop)
         self.links.data[4 * node] = first
-        if longest > 1:
+        if not is_leaf:
             self.links.data[4 * node + 1] = -1
         self.codes.grow(4, 0)
         wide: U64 = self.codes.wide
