@@ -111,6 +111,8 @@ class AddedTokens(Stage):
                 or (end < stop and self._is_word(chars[end]))
             ):
                 continue
+            if self.flags[token] & _RIGHT_STRIP:
+                last = max(last, done)  # A token of spaces may lie in what the last one stripped.
             while self.flags[token] & _RIGHT_STRIP and last < stop and self._strips(chars[last]):
                 last += 1
             if self.by_length and self._is_contested(text, token, first, end, last, stop):
@@ -125,7 +127,8 @@ class AddedTokens(Stage):
                 first -= 1
             if done < first:
                 self.spans.push_span(done, first, 0)
-            self.spans.push_span(first, last, self.ids[token] + 1)
+            if done < last or not self.flags[token] & _LEFT_STRIP:
+                self.spans.push_span(first, last, self.ids[token] + 1)
             done = last
         if done < stop:
             self.spans.push_span(done, stop, 0)

@@ -14,7 +14,8 @@ cdef class BPE(Speller):
     cdef I32 single_bytes
     cdef U8 prefix, suffix, unused
     cdef Py_ssize_t prefix_size, suffix_size
-    cdef bint starts_from_bytes, takes_whole_words, falls_back_first, is_plain
+    cdef bint starts_from_bytes, takes_whole_words, falls_back_first, fuses_first, is_plain
+    cdef int unknown_symbol
     cdef int spell(self, Py_ssize_t count, bint is_word) except -1 nogil
     cdef int _allowed(self, int token) noexcept nogil
     cdef int _add_symbol(self, int token, Py_ssize_t start) except -1 nogil

@@ -23,6 +23,8 @@ class BPETables:
     starts_from_bytes: bool  # and not from characters
     takes_whole_words: bool
     falls_back_first: bool  # as `tokenizers` does: before merging, and merging across a loss
+    fuses_first: bool = False  # a run of unknown characters is one symbol
+    merges_unknown: bool = False  # some merge has the unknown token as a half
     prefix: bytes = b""
     suffix: bytes = b""
     unused: bytes | None = None  # flags the pieces that sentencepiece splits again
@@ -38,6 +40,8 @@ class BPE(Speller):
         self.starts_from_bytes = tables.starts_from_bytes
         self.takes_whole_words = tables.takes_whole_words
         self.falls_back_first = tables.falls_back_first
+        self.fuses_first = tables.fuses_first
+        self.unknown_symbol = self.unk_id if tables.merges_unknown else self.unknown
         self.prefix, self.prefix_size = u8(tables.prefix), len(tables.prefix)
         self.suffix, self.suffix_size = u8(tables.suffix), len(tables.suffix)
         self.key = job.buffer()
@@ -107,9 +111,9 @@ class BPE(Speller):
                 # `tokenizers` writes these before an unknown token that it still holds.
                 for at in range(key_start, key_stop):
                     self._add_symbol(self.byte_ids[key[at]], min(start + at - key_start, stop - 1))
-            else:
+            elif token >= 0 or pending < 0 or not self.fuses_first:
                 if pending >= 0:
-                    self._add_symbol(self.unknown, pending)
+                    self._add_symbol(self.unknown_symbol, pending)
                     pending = -1
                 if token >= 0 or not self.falls_back_first:
                     self._add_symbol(token, start)
@@ -118,7 +122,7 @@ class BPE(Speller):
                 else:
                     self.lose(start)
             start = stop
-        return self._add_symbol(self.unknown, pending) if pending >= 0 else 0
+        return self._add_symbol(self.unknown_symbol, pending) if pending >= 0 else 0
 
     def _affix(self, start: int, stop: int, count: int) -> int:
         """Spells a symbol into `key` as its place in the word has it, and returns the length."""

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Final, TypeVar
@@ -12,6 +13,7 @@ from tokenseam.encoding.stage import CONTROL, Job
 from tokenseam.encoding.window import Window
 from tokenseam.encoding.worker import AFTER, BEFORE, Worker
 from tokenseam.errors import ArgumentError, EncodeError
+from tokenseam.spec import FixedLength, UnicodeScripts
 
 if TYPE_CHECKING:
     import numpy as np
@@ -121,6 +123,10 @@ def encode_chunks(
     model, job = encoder.plan.model, Job()
     # What is dropped can be merged across, so then only the start of a word is a cut.
     may_drop = errors == "ignore" and model.unk_id < 0 and not model.has_fallback
+    # Where such a step cuts depends on all the text before, and a later step may hide its cuts.
+    earlier = encoder.plan.spec.pre_tokenizers[:-1]
+    if any(isinstance(step, FixedLength | UnicodeScripts) for step in earlier):
+        margin = sys.maxsize // 2
     window = Window(job, None if may_drop else model.seams, margin)  # type: ignore[arg-type]
     worker = Worker(encoder.plan, encoder.numbers, job, window)
     reader = _Reader(chunks)
@@ -158,6 +164,10 @@ class _Reader:
     def __init__(self, chunks: Iterable[str] | Iterable[bytes]) -> None:
         if isinstance(chunks, str | bytes):
             chunks = [chunks]
+        if not isinstance(chunks, Iterable):
+            raise ArgumentError(
+                f"chunks is {type(chunks).__name__}; give an iterable of str or bytes"
+            )
         self._chunks: Iterator[str | bytes] = iter(chunks)
         self._held: str | bytes = ""
         self._at = 0
@@ -167,11 +177,13 @@ class _Reader:
     def read(self, count: int) -> str | bytes:
         """About `count` characters or bytes, ending between two characters."""
         size, more = len(self._held) - self._at, []
-        while size <= count and (chunk := next(self._chunks, None)) is not None:
+        for chunk in self._chunks if size <= count else ():
             if not isinstance(chunk, str | bytes):
                 raise ArgumentError(f"a chunk is {type(chunk).__name__}, not str or bytes")
             more.append(chunk)
             size += len(chunk)
+            if size > count:
+                break
         if more:
             parts = [part for part in (self._held[self._at :], *more) if part] or [""]
             try:

@@ -36,12 +36,12 @@ cdef class GraphemeCharsmap(Charsmap):
 
 cdef class SentencePieceCharsmap(Charsmap):
     cdef Trie protected
-    cdef bint is_llama_cpp, collapses, adds_prefix, adds_suffix, maps, ends_in_space
+    cdef bint is_llama_cpp, collapses, adds_prefix, adds_suffix, maps, ends_in_space, has_deleted
     cdef int space
     cdef Text mapped
     cdef Buffer found
     cdef bint starts_protected(self, int char) noexcept nogil
-    @cython.locals(continues=bint, is_blank=int, size=Py_ssize_t)
+    @cython.locals(continues=bint, is_empty=bint, is_blank=int, size=Py_ssize_t)
     cdef int rewrite(self, Text text, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
     cdef int _add_space(self, Text text, Py_ssize_t at) except -1 nogil
     cdef int _map(self, Text text, Py_ssize_t start, Py_ssize_t stop) except -1 nogil

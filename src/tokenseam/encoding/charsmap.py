@@ -118,6 +118,7 @@ class GraphemeCharsmap(Charsmap):
     def rewrite(self, text: Text, start: int, stop: int) -> int:
         chars = text.chars.ints
         done = at = start
+        first = self.out.origins.size
         while at < stop:
             at = self.skip(chars, at, stop)
             end = self.match(chars, at, stop, True)
@@ -129,7 +130,11 @@ class GraphemeCharsmap(Charsmap):
                 self.replace(self.out, text, at, end)
                 done = end
             at = max(end, at + 1)
-        return self.out.copy(text, done, stop)
+        self.out.copy(text, done, stop)
+        if self.out.origins.size > first:
+            # What follows deleted characters still counts as the start, for Metaspace.
+            self.out.origins.ints[first] = text.origin(start)
+        return 0
 
     def _short_grapheme(self, chars: I32, start: int, at: int, stop: int) -> int:
         """Where a grapheme of under six bytes that starts at `at` stops; `at` if there is none."""
@@ -200,16 +205,17 @@ class SentencePieceCharsmap(Charsmap):
         if self.maps:
             self._map(text, start, stop)
             is_blank = self._respace(self.mapped, 0, self.mapped.chars.size, continues)
+            is_blank &= self.is_llama_cpp or not self.has_deleted
         else:
             is_blank = self._respace(text, start, stop, continues)
         size, out = self.out.chars.size, self.out.chars.ints
         if self.is_llama_cpp:
-            size -= self.collapses and size > body and not self.job.continues and self.ends_in_space
+            size -= self.collapses and size > body and not self.job.is_open and self.ends_in_space
             size -= is_blank * (body - first)
         else:
             while (
                 self.collapses
-                and not self.job.continues
+                and not self.job.is_open
                 and size > first
                 and out[size - 1] == self.space
             ):
@@ -220,7 +226,8 @@ class SentencePieceCharsmap(Charsmap):
             # The dummy space belongs with the first character that is kept.
             self.out.origins.ints[2 * first] = self.out.origin(body)
             self.out.origins.ints[2 * first + 1] = self.out.origin_stop(body)
-        if self.adds_suffix and (self.is_llama_cpp or not (is_blank and self.collapses)):
+        is_empty = is_blank and self.collapses and not self.is_llama_cpp
+        if self.adds_suffix and not (is_empty or self.job.is_open):
             self._add_space(text, stop - 1)
         return 0
 
@@ -231,6 +238,7 @@ class SentencePieceCharsmap(Charsmap):
     def _map(self, text: Text, start: int, stop: int) -> int:
         chars = text.chars.ints
         self.mapped.clear(self.out.is_traced)
+        self.has_deleted = False
         done = at = start
         while at < stop:
             at = self.skip(chars, at, stop)
@@ -249,6 +257,7 @@ class SentencePieceCharsmap(Charsmap):
                 else:
                     self.replace(self.mapped, text, at, end)
                 self._keep_inner_spaces(first)
+                self.has_deleted |= self.mapped.chars.size == first
                 done = end
             at = max(end, at + 1)
         return self.mapped.copy(text, done, stop)

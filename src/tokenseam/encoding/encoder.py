@@ -98,21 +98,24 @@ class Encoder:
             self.run(worker, source, _FRAMED * add_special, banned, errors, wants_offsets=True)
             ids, spans, before = worker.id_list(), worker.offsets(), worker.added_before
         for trim in self.plan.spec.framing.trims:
-            spans = self._trimmed(ids[before:], spans, trim.add_prefix_space)
+            spans = self._trimmed(source.text, ids[before:], spans, trim.add_prefix_space)
         after = len(ids) - before - len(spans)
         return ids, [(0, 0)] * before + source.spans(spans) + [(0, 0)] * after
 
     def _trimmed(
-        self, ids: list[int], spans: list[tuple[int, int]], keeps_first_space: bool
+        self, text: str, ids: list[int], spans: list[tuple[int, int]], keeps_first_space: bool
     ) -> list[tuple[int, int]]:
         """Takes the spaces at each token's ends out of its span."""
         token_bytes = self.plan.spec.vocabulary.token_bytes
-        edges = {}
+        edges, added = {}, self.plan.added_ids
         for token in set(ids):
             data = token_bytes(token)
             edges[token] = len(data) - len(data.lstrip(b" ")), len(data) - len(data.rstrip(b" "))
         for at, (start, stop) in enumerate(spans):
             leading, trailing = edges[ids[at]]
+            if ids[at] in added:  # It may have taken in the spaces around it.
+                part = text[start:stop]
+                leading, trailing = len(part) - len(part.lstrip()), len(part) - len(part.rstrip())
             if leading or trailing:
                 if not (keeps_first_space and leading == 1 and (at == 0 or start == 0)):
                     start = min(start + leading, stop)
@@ -122,7 +125,8 @@ class Encoder:
     def encode_continuation(self, data: bytes) -> list[int]:
         with self.worker() as worker:
             worker.speller.score = 0.0
-            self.run(worker, self.source(data, "strict"), 0, _CONTROL, "strict", continues=True)
+            source = self.source(data, "strict")
+            self.run(worker, source, 0, _CONTROL, "strict", continues=True, is_open=True)
             return worker.id_list()
 
     def encode_rendered(self, text: str, plain: Sequence[tuple[int, int]]) -> list[int]:

@@ -16,7 +16,7 @@ cdef class Table:
 
 @cython.final
 cdef class Pairs(Table):
-    cdef readonly bint merges_watched
+    cdef readonly int watched
 
 @cython.final
 cdef class Lexicon(Table):

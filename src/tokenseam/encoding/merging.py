@@ -46,13 +46,12 @@ class Pairs(Table):
         triples, marks, entries = i32(merges), u8(watched), self.entries.longs
         limit = cython.declare(cython.int, count)
         keeps_first = cython.declare(cython.bint, first_wins)
-        self.merges_watched = False
+        self.watched = 0  # the bits of `watched` that the halves have
         for rank in range(len(merges) // 3):
             left, right, merged = triples[3 * rank], triples[3 * rank + 1], triples[3 * rank + 2]
             if min(left, right, merged) < 0 or max(left, right, merged) >= limit:
                 raise LoadError(f"merge {rank + 1} names an id outside the {count} pieces")
-            if marks[left] or marks[right]:
-                self.merges_watched = True
+            self.watched |= marks[left] | marks[right]
             key = _joined(left + 1, right + 1)
             slot = _admit(self, key)
             while entries[slot] and entries[slot] != key:

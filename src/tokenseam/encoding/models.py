@@ -17,6 +17,7 @@ from tokenseam.spec import Pieces, PieceType, TokenizerSpec
 _MOST_PIECES: Final = (1 << 21) - 2
 _UNKNOWN_PENALTY: Final = 10.0
 _PLAMO_SCALE: Final = 1e4
+_FALLBACK, _UNKNOWN = 1, 2
 _NO_BYTES: Final = array("i", [-1] * 256)
 _NEVER_IN_UTF8: Final = (0xC0, 0xC1, *range(0xF5, 0x100))
 _SPELLING: Final = (PieceType.NORMAL, PieceType.USER_DEFINED, PieceType.UNUSED)
@@ -90,15 +91,14 @@ class ModelPlan:
         pairs, prefix, suffix, unused, may_cut = None, "", "", None, True
         takes_whole_words = isinstance(model, data.RankBPE)
         if isinstance(model, data.MergeBPE):
-            fallbacks = bytearray(len(pieces))
+            watched = bytearray(len(self.guards))
             for token in self.byte_ids:
-                fallbacks[token] |= token >= 0
-            pairs = Pairs(model.merges, len(pieces), self.library == "llama.cpp", bytes(fallbacks))
+                watched[token] = _FALLBACK
+            watched[self.unk_id] = _UNKNOWN
+            pairs = Pairs(model.merges, len(pieces), self.library == "llama.cpp", bytes(watched))
             prefix, suffix = model.continuing_subword_prefix, model.end_of_word_suffix
             takes_whole_words, self.fuses_unknown = model.ignore_merges, model.fuse_unk
-            may_cut = not (
-                prefix or suffix or pairs.merges_watched or self._falls_back_in_part(singles)
-            )
+            may_cut = not (prefix or suffix or pairs.watched or self._falls_back_in_part(singles))
         elif self.library == "sentencepiece":
             self.fuses_unknown = True
             unused = self._usable(PieceType.UNUSED) if PieceType.UNUSED in pieces.types else None
@@ -111,6 +111,8 @@ class ModelPlan:
             starts_from_bytes=pieces.byte_level,
             takes_whole_words=takes_whole_words,
             falls_back_first=self.library == "tokenizers",
+            fuses_first=self.library == "tokenizers" and self.fuses_unknown,
+            merges_unknown=pairs is not None and bool(pairs.watched & _UNKNOWN),
             prefix=prefix.encode(),
             suffix=suffix.encode(),
             unused=unused,

@@ -25,8 +25,8 @@ class Plan:
             raise EncodeError(spec.cannot_encode)
         self.spec = spec
         self.size = len(spec.vocabulary)
-        named = [token.id for token in spec.added_tokens]
-        for token in (*named, *spec.framing.before, *spec.framing.after):
+        self.added_ids = {token.id for token in spec.added_tokens}
+        for token in (*self.added_ids, *spec.framing.before, *spec.framing.after):
             if not 0 <= token < self.size:
                 raise LoadError(f"the tokenizer uses id {token}, outside its {self.size:,} ids")
         self._guards = spec.vocabulary.kinds.translate(

@@ -144,8 +144,12 @@ class CharMap(Rewriter):
                 self.clusters[cluster] = result
         self.out.chars.size = place
         self.out.origins.size = min(self.out.origins.size, 2 * place)
-        self.out.extend(result, 0, result.size)
-        return self.out.trace_all(text, start, stop)
+        # As in `tokenizers`, the marks that are left stand for the last characters in turn.
+        marks = min(stop - start, result.size) - 1 if result.size else 0
+        self.out.extend(result, 0, result.size - marks)
+        self.out.trace_all(text, start, stop - marks)
+        self.out.extend(result, result.size - marks, result.size)
+        return self.out.trace_each(text, stop - marks, stop)
 
 
 class Swap(Rewriter):
@@ -202,6 +206,7 @@ class Stripper(Rewriter):
         strips_left = self.left and not self.continues_at(text, start)
         while strips_left and start < stop and is_space(text.chars.ints[start]):
             start += 1
-        while self.right and start < stop and is_space(text.chars.ints[stop - 1]):
+        strips_right = self.right and not self.job.is_open
+        while strips_right and start < stop and is_space(text.chars.ints[stop - 1]):
             stop -= 1
         return self.out.copy(text, start, stop)

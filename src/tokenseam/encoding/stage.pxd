@@ -8,7 +8,7 @@ cdef class Job:
     cdef readonly list buffers
     cdef Buffer plain
     cdef public int banned
-    cdef public bint is_rendered, continues, resumes, pauses, tracks, wants_offsets
+    cdef public bint is_rendered, continues, is_open, resumes, pauses, tracks, wants_offsets
     cdef public bint keeps_words_whole, has_escapes
     cdef public Py_ssize_t lost
     cpdef void reset(self)

@@ -36,6 +36,7 @@ class Job:
         self.banned = CONTROL
         self.is_rendered = False
         self.continues = False  # the text follows other text
+        self.is_open = False  # other text may follow it
         self.resumes = False  # the first span is the rest of a word
         self.pauses = False  # the last span is the start of a word
         self.tracks = False  # rewritten characters remember where they came from

@@ -4,7 +4,7 @@ from tokenseam.encoding.buffers cimport Buffer
 from tokenseam.encoding.seams cimport Seams
 from tokenseam.encoding.stage cimport Job, Stage, Text
 
-cdef Py_ssize_t _MARGIN_CUTS
+cdef Py_ssize_t _MARGIN_CUTS, _LONG_WORD
 
 cdef class Window(Stage):
     cdef Seams seams

@@ -4,7 +4,8 @@
 Each part goes through the stages with some text on either side. This stage, just before the model,
 then keeps only the spans between two *cuts*: places where a word or an atom starts. The last cut is
 taken many cuts before the end, where the missing text can no longer change it. The next part's
-context starts at a cut too, so the splitters are in step with what they did before.
+context starts with a word, or else at a cut in a very long one, so the splitters are in step with
+what they did before.
 """
 
 import cython
@@ -15,6 +16,7 @@ if not cython.compiled:
     from tokenseam.encoding.stage import Job, Stage, Text
 
 _MARGIN_CUTS = 16
+_LONG_WORD = 1 << 14
 
 
 class Window(Stage):
@@ -43,6 +45,8 @@ class Window(Stage):
             context = self._cut_before(text, spans, stop) if stop > 0 else 0
             if stop <= 0 or text.origin(stop) <= self.start:
                 return self.following.run(text, self.spans)
+            if context > 0 and context - ints[self.span] < _LONG_WORD:
+                context = ints[self.span]
             self.stop = text.origin(stop)
             self.context = text.origin(context) if context > 0 else 0
         for at in range(0, spans.size, 3):
@@ -65,7 +69,10 @@ class Window(Stage):
             at = min(at, spans.ints[self.span + 1]) if is_divisible else min(at, start + 1)
             while at > max(start, 1):
                 at -= 1
-                is_cut = at == start or not self.seams.joins(chars[at - 1], chars[at])
+                if at == start:  # Added tokens overlap where one strips the next.
+                    is_cut = self.span == 0 or spans.ints[self.span - 2] <= start
+                else:
+                    is_cut = not self.seams.joins(chars[at - 1], chars[at])
                 if is_cut and text.origin_stop(at - 1) <= text.origin(at):
                     cuts += 1
                     if cuts >= _MARGIN_CUTS and text.origin(at) <= limit:
