@@ -105,7 +105,8 @@ def plain_spans(text: str) -> list[tuple[int, int]]:
 
 def carry(name: str, text: str, arguments: Sequence[Any], result: Any) -> Any:
     """Marks the result of the string method or filter `name`."""
-    if name == "replace" and arguments[1:] and is_authored(arguments[1]) and arguments[0]:
+    is_replaced = name == "replace" and len(arguments) > 1 and arguments[0]
+    if is_replaced and (type(text) is Authored or is_authored(arguments[1])):
         limit = arguments[2] if arguments[2:] and arguments[2] is not None else -1
         old = str(arguments[0])
         pieces = _located(text, text.split(old, limit), len(old))
