@@ -1,16 +1,11 @@
 """Texts that tell tokenizers apart, and small tokenizer files."""
 
 import json
-import os
 import random
 import struct
 from base64 import b64encode
 
 import pytest
-
-exhaustive = pytest.mark.skipif(
-    not os.environ.get("TOKENSEAM_EXHAUSTIVE"), reason="TOKENSEAM_EXHAUSTIVE is not set"
-)
 
 PARTS = [
     *"aAbZsStTlL019 \t\n\r\x0b\x1c'.,!?/\\`~$+<>|^_-()[]#@",
@@ -19,6 +14,11 @@ PARTS = [
     *("  ", "    ", "\n\n", "\r\n", "'s", "'LL", "'re", "123", "4567", "aaaa", " the", "Hello"),
     *("<sentinel:1>", "IMGIMGABZ", "[\u200c", "<|plamo:x|>", "\uee00"),
 ]
+
+
+def rounds(usual, exhaustive):
+    """The parameters of a seeded test that also has a long run."""
+    return [usual, pytest.param(exhaustive, marks=pytest.mark.exhaustive)]
 
 
 def random_texts(count, seed=0, extra=(), parts=PARTS):

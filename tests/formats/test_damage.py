@@ -1,7 +1,6 @@
 """Damaged files give a quick error, and files as people save them give the right result."""
 
 import json
-import os
 import random
 import struct
 import subprocess
@@ -24,11 +23,11 @@ CONFIG = {
 }
 
 
-def sentencepiece_file():
+def sentencepiece_file(unknown="<unk>"):
     def field(number, data):
         return bytes([number << 3 | 2, len(data)]) + data
 
-    pieces = [("<unk>", 2), ("</s>", 3), ("▁", 1), ("a", 1), ("b", 1), ("▁ab", 1), ("<t>", 4)]
+    pieces = [(unknown, 2), ("</s>", 3), ("▁", 1), ("a", 1), ("b", 1), ("▁ab", 1), ("<t>", 4)]
     return b"".join(
         field(1, field(1, text.encode()) + struct.pack("<BfBB", 0x15, -1, 0x18, kind))
         for text, kind in pieces
@@ -115,6 +114,12 @@ def test_a_file_cut_anywhere_is_refused(name, tmp_path):
             ts.load(write(tmp_path, **{file: data[:size]}))
 
 
+def test_a_sentencepiece_model_is_told_by_a_first_piece_of_any_length(tmp_path):
+    for size in range(1, 60):
+        tok = ts.load(write(tmp_path, spiece_model=sentencepiece_file("u" * size)))
+        assert tok.token_bytes(0) == b"u" * size
+
+
 def mutated(data, rng):
     at = rng.randrange(len(data))
     odd = [b"\xff" * 8, b"\0", b'"', b"\\u", b"[", b"-", b"9" * 20, b"null", b" ", b"\n", b"e9"]
@@ -136,10 +141,11 @@ def with_a_value_changed(data, rng):
 
 @pytest.mark.law
 @pytest.mark.parametrize("name", FOLDERS)
-def test_fuzzed_files_work_or_are_refused(name, tmp_path):
+@pytest.mark.parametrize("rounds", samples.rounds(60, 5000))
+def test_fuzzed_files_work_or_are_refused(name, rounds, tmp_path):
     rng = random.Random(0)
     outcomes = set()
-    for _ in range(20_000 if os.environ.get("TOKENSEAM_EXHAUSTIVE") else 60):
+    for _ in range(rounds):
         file, data = rng.choice(list(FOLDERS[name].items()))
         change = with_a_value_changed if file.endswith("json") and rng.random() < 0.5 else mutated
         write(tmp_path, **FOLDERS[name] | {file: change(data, rng)})

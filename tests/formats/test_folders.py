@@ -133,6 +133,7 @@ def test_a_folder_with_no_one_tokenizer_says_so(tmp_path):
         {"pattern": 5},
         {"special_tokens": ["a"]},
         {"pre_tokenizer": "gpt-2"},
+        {"revision": "main"},
     ],
 )
 def test_an_option_is_honoured_or_refused(options, tmp_path):

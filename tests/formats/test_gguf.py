@@ -14,6 +14,17 @@ from tokenseam.vocabulary import Kind
 
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 WITH_CASES = [name for name in tokenizers.GGUF if name not in ("baichuan", "gpt-neox")]
+# New in llama-cpp-python 0.3.38, which the readers follow, or changed since 0.3.35.
+RECENT = {
+    *("afmoe", "domyn-edge", "domyn-small", "flint", "glm5", "hy_v4", "inkling2", "k2-horizon"),
+    *("minimax-m2", "mmbert", "nemotron-3.5-embed", "pixtral", "soprano", "spark2_5"),
+    *("tekken-num3", "ufakzeka", "zonos3", "t5, NFC", "plamo3", "gemma4", "gemma4, first"),
+    *("gpt-4o", "llama4", "kanana2", "talkie", "granite-embed-multi-311m", "sarvam-moe"),
+}
+
+
+def need_llama_cpp_for(name):
+    pytest.importorskip("llama_cpp", minversion="0.3.38" if name in RECENT else None)
 
 
 class LlamaCpp:
@@ -67,7 +78,7 @@ def test_real_files_encode_as_in_llama_cpp(name, corpus):
     assert_same_ids(path, texts, **options)
 
 
-@samples.exhaustive
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", tokenizers.GGUF)
 def test_real_files_on_every_text_and_scalar_value(name, corpus):
     path, options = real_file(name)
@@ -105,6 +116,7 @@ def pairs_vocabulary(alphabet):
 
 
 def check_name(pre, folder, count):
+    need_llama_cpp_for(pre)
     keys = pairs_vocabulary(RULES[pre].alphabet)
     model = "whitespace" if pre == "whitespace" else "gpt2"
     (folder / "a.gguf").write_bytes(gguf_file(model=model, pre=pre, **keys))
@@ -116,7 +128,7 @@ def test_each_way_of_splitting_is_llama_cpps(pre, tmp_path):
     check_name(pre, tmp_path, 150)
 
 
-@samples.exhaustive
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("pre", RULES)
 def test_each_pre_tokenizer_name_is_llama_cpps(pre, tmp_path):
     check_name(pre, tmp_path, 3000)
@@ -180,6 +192,7 @@ MODELS = {
 
 @pytest.mark.parametrize("name", MODELS)
 def test_each_model_is_llama_cpps(name, tmp_path):
+    need_llama_cpp_for(name)
     (tmp_path / "a.gguf").write_bytes(gguf_file(model=name.split(",")[0], **MODELS[name]()))
     texts = [*random_texts(300), *random_texts(100, 1, ["<end>", "<tag>", "<unk>"])]
     assert_same_ids(tmp_path / "a.gguf", texts)
@@ -238,3 +251,19 @@ def test_a_learned_token_that_looks_like_an_end_stays_text(tmp_path):
 def test_a_long_word_needs_no_recursion(tmp_path):
     tok = ts.load(samples.write(tmp_path, a_gguf=small_file(pre="gpt-4o")))
     assert tok.encode("ab" * 15_000) == [256] * 15_000
+
+
+def test_dna_k_mers_are_decoded_and_never_encoded_as_text(tmp_path):
+    tokens = ["A", "C", "AC", "<dna>", "</dna>", "<oov>", "ACACAC\ue000"]
+    file = gguf_file(model="hybriddna", pre="qwen2", tokens=tokens, merges=["A C"])
+    tok = ts.load(samples.write(tmp_path, a_gguf=file))
+    assert tok.decode([3, 6, 4]) == "<dna>ACACAC</dna>"
+    with pytest.raises(ts.EncodeError, match="k-mers"):
+        tok.encode("<dna>ACACAC</dna>")
+
+
+def test_a_live_llama_cpp_model():
+    library = pytest.importorskip("llama_cpp")
+    path = str(tokenizers.path("llama-spm.gguf"))
+    with closing(library.Llama(path, vocab_only=True, verbose=False)) as model:
+        assert ts.load(model).encode("Hi 終") == model.tokenize("Hi 終".encode())

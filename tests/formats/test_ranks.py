@@ -66,7 +66,7 @@ def test_ids_are_the_makers_on_any_text(text):
     assert_same_ids("tekken", [text])
 
 
-@samples.exhaustive
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", NAMES)
 def test_ids_are_the_makers_on_every_text_and_scalar_value(name, corpus):
     texts = samples.corpus_texts(corpus, None), samples.scalar_texts(), samples.random_texts(30_000)
@@ -142,3 +142,29 @@ def test_tekken_lists_its_special_tokens_from_version_11(tmp_path):
     file["special_tokens"] = [{"rank": n, "token_str": name} for n, name in enumerate(names)]
     tok = ts.load(samples.write(tmp_path, tekken_json=json.dumps(file)))
     assert tok.encode("[THINK]<SPECIAL_3>a", parse_special=True) == [0, 2, 3, 101]
+
+
+def test_kimis_ranks_are_known_by_the_code_that_the_config_names(tmp_path):
+    upper, lower = (
+        rf"[{cases}\p{{Lm}}\p{{Lo}}\p{{M}}&&[^\p{{Han}}]]" for cases in (r"\p{Lu}\p{Lt}", r"\p{Ll}")
+    )
+    lead, ending = r"[^\r\n\p{L}\p{N}]?", "(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+    pattern = rf"[\p{{Han}}]+|{lead}{upper}*{lower}+{ending}|{lead}{upper}+{lower}*{ending}"
+    pattern += r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+    tokens = [*BYTES, *map(b"".join, itertools.product(BYTES, repeat=2))]
+    size = len(tokens)
+    config = {
+        "auto_map": {"AutoTokenizer": ["tokenization_kimi.TikTokenTokenizer", None]},
+        "added_tokens_decoder": {str(size + 1): {"content": "[EOS]", "special": True}},
+        "eos_token": "[EOS]",
+    }
+    files = {"tiktoken_model": samples.rank_file(tokens), "tokenizer_config_json": config}
+    tok = ts.load(samples.write(tmp_path, **files))
+    assert (len(tok), tok.eos_ids) == (size + 256, {size + 1})
+    special = {f"<|reserved_token_{size}|>": size, "[EOS]": size + 1}
+    ranks = {token: rank for rank, token in enumerate(tokens)}
+    reference = tiktoken.Encoding(
+        "", pat_str=pattern, mergeable_ranks=ranks, special_tokens=special
+    )
+    for text in samples.random_texts(500, extra=list(special)):
+        assert tok.encode(text, parse_special=True) == reference.encode(text, allowed_special="all")

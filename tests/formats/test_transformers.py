@@ -44,7 +44,7 @@ def test_vocabulary_files(name, tmp_path, corpus):
     assert_same_ids(tok, reference, samples.corpus_texts(corpus, 100))
 
 
-@samples.exhaustive
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", FOLDERS)
 def test_vocabulary_files_on_every_text(name, tmp_path, corpus):
     tok = ts.load(copied(name, FOLDERS[name], tmp_path))

@@ -1,2 +1,2 @@
 from tokenseam.formats.table cimport Builder, Table, as_array
-from tokenseam.native cimport I32, U8, IntVector, i32, u8
+from tokenseam.native cimport F32, F64, I32, U8, IntVector, f32, f64, i32, u8

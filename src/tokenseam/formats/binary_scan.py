@@ -10,7 +10,7 @@ from tokenseam.formats.limits import MAX_IDS
 
 if not cython.compiled:
     from tokenseam.formats.table import Builder, Table, as_array
-    from tokenseam.native import I32, U8, IntVector, i32, u8
+    from tokenseam.native import F32, F64, I32, U8, IntVector, f32, f64, i32, u8
 
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _SEXTETS = array("i", [_BASE64.find(byte) for byte in range(256)])
@@ -185,8 +185,20 @@ def scan_pieces(source: bytes) -> tuple[Table, Any, bytes, dict[int, bytes]]:
         spellings.add(text, first, last)
         scores.push(_little_int(text, score) if score else 0)
         types.append(kind)
-    floats = array("d", memoryview(as_array(scores)).cast("B").cast("f"))
+    floats = widened(as_array(scores))
     return spellings.finish(), floats, bytes(types), {n: bytes(m) for n, m in others.items()}
+
+
+def widened(singles: Any) -> Any:
+    """The doubles of an array whose items hold the bits of floats."""
+    at: cython.Py_ssize_t
+    doubles = array("d", [0.0]) * len(singles)
+    if doubles:
+        source: F32 = f32(singles)
+        out: F64 = f64(doubles)
+        for at in range(len(singles)):
+            out[at] = source[at]
+    return doubles
 
 
 @cython.cfunc
@@ -220,6 +232,32 @@ def scan_strings(
         strings.add(text, at, at + length)
         at += length
     return strings.finish(), at
+
+
+def scan_lines(source: bytes, limit: cython.Py_ssize_t, are_merges: cython.bint) -> Table:
+    """Lines without the blanks at their ends. Merges have no empty line, and none for a version."""
+    start: cython.Py_ssize_t
+    stop: cython.Py_ssize_t
+    text: U8 = u8(source)
+    size: cython.Py_ssize_t = len(source)
+    while size and text[size - 1] in b"\r\n":
+        size -= 1
+    lines: Builder = Builder(size)
+    at: cython.Py_ssize_t = 0
+    while at < size:
+        if lines.bounds.size > limit:
+            raise LimitError(f"it has over {limit:,} lines, which is the limit")
+        start = at
+        while at < size and text[at] not in b"\r\n":
+            at += 1
+        stop = at
+        at += 1 + (at + 1 < size and text[at] == 0x0D and text[at + 1] == 0x0A)
+        while stop > start and text[stop - 1] in b" \t":
+            stop -= 1
+        is_version: cython.bint = text[start] == 0x23 and source.startswith(b"#version", start)
+        if not (are_merges and (start == stop or is_version)):
+            lines.add(text, start, stop)
+    return lines.finish()
 
 
 def halves_of(lines: Table) -> Table:

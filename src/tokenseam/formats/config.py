@@ -88,17 +88,18 @@ class Config:
     def added_tokens(self, *, skip: Any = ()) -> list[AddedToken]:
         """The tokens that are listed with their ids, but for the spellings in `skip`."""
         tokens = []
+        special = set(self.special_spellings())  # special by being named, whatever their flags
         listed = self.setting("added_tokens_decoder", dict[str, dict[str, Any]], {})
         with reading(TOKENIZER):
             for key, fields in listed.items():
                 if _content(fields) not in skip:
                     place = f"added_tokens_decoder.{key}"
                     token_id = int(key) if key.isdecimal() and len(key) < 19 else key
-                    tokens.append(convert(fields | {"id": token_id}, AddedToken, place))
+                    flag = {"special": True} if _content(fields) in special else {}
+                    tokens.append(convert(fields | flag | {"id": token_id}, AddedToken, place))
         if not listed:
             with reading(_ADDED):
                 ids = convert(self.files[_ADDED], dict[str, int], "$")
-            special = set(self.special_spellings())
             for content, token_id in ids.items():
                 is_special = content in special
                 tokens.append(AddedToken(token_id, content, is_special, normalized=not is_special))

@@ -5,12 +5,15 @@ give the table. The others tidy the joined text: WordPiece's clean-up, CTC's dro
 stripping spaces at the ends. Decoding here has no such pass but for the one dummy space.
 """
 
+from time import monotonic
 from typing import Any, NamedTuple
 
 from tokenseam import spec
 from tokenseam.errors import LoadError
 from tokenseam.formats.components import Component, flatten
 from tokenseam.formats.table import Table, table_of
+
+_SECONDS_TO_REPLACE = 20
 
 
 class Decoded(NamedTuple):
@@ -116,8 +119,10 @@ def _replaced(texts: Table, step: Component, is_joined: bool) -> Table:
     try:
         compiled = regex.compile(pattern.source, regex.MULTILINE)
         template = content.replace("\\", r"\\")
+        deadline = monotonic() + _SECONDS_TO_REPLACE
         joined = [
-            compiled.sub(template, text.decode(), timeout=0.1).encode() for text in texts.to_list()
+            compiled.sub(template, text.decode(), timeout=max(deadline - monotonic(), 0)).encode()
+            for text in texts.to_list()
         ]
     except (regex.error, TimeoutError) as error:
         raise LoadError(f"{step.place}.pattern cannot be run: {error}") from None

@@ -8,7 +8,7 @@ from typing import Any
 from tokenseam import spec
 from tokenseam.errors import ArgumentError, LimitError, LoadError
 from tokenseam.formats import gguf_special
-from tokenseam.formats.binary_scan import halves_of
+from tokenseam.formats.binary_scan import halves_of, widened
 from tokenseam.formats.draft import Draft, numbers_of, pieces_of
 from tokenseam.formats.gguf_metadata import read_metadata
 from tokenseam.formats.gguf_splits import RULES, Rules, pattern
@@ -20,6 +20,7 @@ from tokenseam.vocabulary import Kind
 _PREFIX = "tokenizer.ggml."
 _TEMPLATE = "tokenizer.chat_template"
 _MARK = "▁".encode()
+_K_MER_MARK = "\ue000".encode()
 _BPE_MODELS = ("gpt2", "gemma4", "whitespace", "hybriddna")
 # Each model, and the ids that its roles have unless a key names others.
 _DEFAULT_ROLES: dict[str, dict[str, int]] = {
@@ -143,7 +144,7 @@ class _Vocabulary:
         scores = self.column("scores", "fi") or array("f", [0.0]) * len(self.spellings)
         if scores.typecode == "i":
             scores = array("f", scores)
-        return pieces_of(self.spellings, self.types, array("d", scores))
+        return pieces_of(self.spellings, self.types, widened(scores))
 
     def draft(self, model: spec.Model, texts: Table) -> Draft:
         return Draft("gguf", "llama.cpp", model, self.spellings, texts, self.types)
@@ -290,7 +291,13 @@ class _Vocabulary:
             if self.get("normalizer.lowercase", bool, self.pre != "whitespace"):
                 draft.normalizers += (spec.Replace("İ", "i"), spec.Lowercase())
             draft.pre_tokenizers = (spec.WhitespaceSplit(), *draft.pre_tokenizers)
-        if self.pre not in RULES:
+        if self.model == "hybriddna" and None not in map(self.find, ("<dna>", "</dna>", "<oov>")):
+            self.unmark_k_mers(draft)
+            draft.cannot_encode = (
+                "a 'hybriddna' model cuts the text between <dna> and </dna> into k-mers, which is "
+                "not supported; encode with llama.cpp"
+            )
+        elif self.pre not in RULES:
             cause = f"is {self.pre[:80]!r}, which is not known" if self.pre else "is missing"
             draft.cannot_encode = (
                 f"{_PREFIX}pre {cause}, so the file does not say how to split text; name the "
@@ -298,6 +305,12 @@ class _Vocabulary:
                 'pre_tokenizer="gpt-2") or --pre-tokenizer gpt-2'
             )
         return draft
+
+    def unmark_k_mers(self, draft: Draft) -> None:
+        """A mark at its end tells a k-mer from the ordinary token with the same letters."""
+        for token_id in range((self.find("<oov>") or 0) + 1, len(self.spellings)):
+            if self.spellings[token_id][1:].endswith(_K_MER_MARK):
+                draft.new_texts[token_id] = self.spellings[token_id].removesuffix(_K_MER_MARK)
 
     def bpe_pieces(self, alphabet: str) -> tuple[spec.Pieces, Table]:
         if alphabet != "bytes":

@@ -195,7 +195,8 @@ class _Cursor:
         if power > 308:
             raise self.misshapen()
         if value != 0:
-            value = value * _POWERS[power] if power >= 0 else value / _POWERS[-power]
+            scale: cython.double = _POWERS[abs(power)]
+            value = value * scale if power >= 0 else value / scale
         return -value if negative else value
 
     @cython.cfunc

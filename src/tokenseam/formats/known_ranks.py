@@ -5,6 +5,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from tokenseam.formats import patterns
+from tokenseam.formats.config import Config
 from tokenseam.formats.table import Table
 
 END_OF_TEXT = "<|endoftext|>"
@@ -40,6 +41,16 @@ def recognize(tokens: Table) -> Known | None:
         case 200000, 0x082BEE67:
             return _llama4()
     return None
+
+
+def named_by(config: Config, size: int) -> Known | None:
+    """Moonshot's models keep their pattern in code. The config names that code; it is never run."""
+    modules = str(config.setting("auto_map", dict))
+    if "tokenization_kimi." not in modules and "tokenization_moonshot." not in modules:
+        return None
+    listed = {token.id for token in config.added_tokens()}
+    reserved = {f"<|reserved_token_{n}|>": n for n in range(size, size + 256) if n not in listed}
+    return Known("kimi", patterns.KIMI, reserved, ())
 
 
 def _numbered(first: int, names: Iterable[str]) -> dict[str, int]:

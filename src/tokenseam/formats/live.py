@@ -9,6 +9,7 @@ from tokenseam.formats import config as names
 from tokenseam.formats.config import Config
 from tokenseam.formats.draft import Draft, in_id_order
 from tokenseam.formats.files import parse_json
+from tokenseam.formats.gguf import read_gguf_file
 from tokenseam.formats.known_ranks import Known, recognize
 from tokenseam.formats.limits import MAX_IDS
 from tokenseam.formats.reading import completed
@@ -38,6 +39,8 @@ def read_object(source: Any) -> Draft:
             return read_sentencepiece(inner.serialized_model_proto())
         if hasattr(inner, "to_str") and hasattr(inner, "token_to_id"):
             return completed(_read_tokenizers(inner), Config(), False)
+        if hasattr(inner, "model_path") and hasattr(inner, "detokenize"):  # llama_cpp.Llama
+            return read_gguf_file(inner.model_path, None, None)
         wrapped = (vars(inner).get(name) for name in _WRAPPED if hasattr(inner, "__dict__"))
         found = next((value for value in wrapped if value is not None), None)
         if found is None and hasattr(inner, "added_tokens_decoder"):
@@ -45,7 +48,7 @@ def read_object(source: Any) -> Draft:
         inner = found
     raise ArgumentError(
         f"a {type(source).__name__} cannot be loaded; pass a path, a hub id, or a tokenizer of "
-        "transformers, tokenizers, tiktoken, sentencepiece or mistral-common"
+        "transformers, tokenizers, tiktoken, sentencepiece, mistral-common or llama-cpp-python"
     )
 
 

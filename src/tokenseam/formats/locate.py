@@ -6,7 +6,7 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from tokenseam.errors import LoadError
+from tokenseam.errors import ArgumentError, LoadError
 
 # The first row that any file of a folder matches wins.
 _PREFERENCE = (
@@ -32,6 +32,8 @@ class Location(NamedTuple):
 
 def locate(source: "str | os.PathLike[str]", revision: str | None) -> Location:
     path = os.path.expanduser(source)
+    if revision is not None and os.path.exists(path):
+        raise ArgumentError(f"revision= is for hub ids, and {path!r} is a local file or folder")
     if os.path.isdir(path):
         return Location(path, choose_file(os.listdir(path)), True)
     if os.path.exists(path):

@@ -26,6 +26,7 @@ LLAMA3: Final = "|".join(
     [_CONTRACTION, LEAD + r"\p{L}+", r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*", SPACES]
 )
 QWEN2: Final = LLAMA3.replace(r"\p{N}{1,3}", r"\p{N}")
+KIMI: Final = r"\p{Han}+|" + O200K.replace(r"\p{M}]", r"\p{M}&&\P{Han}]").replace("/", "")
 CLIP: Final = (
     r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
 )

@@ -15,8 +15,7 @@ from tokenseam.formats.locate import Location, partner_of
 
 _JSON_OBJECT = re.compile(rb"\s*\{")
 _RANK_LINE = re.compile(rb"\s*[A-Za-z0-9+/]+=*[ \t]+\d+[ \t]*(?:[\r\n]|$)")
-# A piece, which holds a spelling and then a score or a type.
-_FIRST_PIECE = re.compile(rb"\n[\x03-\xff][\x01-\x7f]?\n[^\n].{0,300}?[\x15\x18]", re.DOTALL)
+_FIRST_ID = re.compile(rb'\s*\{\s*"(?:[^"\\]|\\.)*+"\s*:\s*\d')
 _HAS_MODEL = re.compile(rb'"model"\s*:\s*\{')
 
 # Their classes in transformers renumber a SentencePiece model's ids, or rewrite its input.
@@ -96,7 +95,7 @@ def _read_config_alone(config: Config) -> Draft:
 def _read_content(data: bytes, location: Location, config: Config, options: Options) -> Draft:
     if not data or data.isspace():
         raise LoadError("it is empty")
-    if _FIRST_PIECE.match(data):
+    if _starts_with_piece(data):
         from tokenseam.formats.sentencepiece import read_sentencepiece
 
         return read_sentencepiece(data)
@@ -105,7 +104,7 @@ def _read_content(data: bytes, location: Location, config: Config, options: Opti
     if _RANK_LINE.match(data):
         from tokenseam.formats.tiktoken import read_ranks
 
-        return read_ranks(data, options.pattern, options.special_tokens)
+        return read_ranks(data, options.pattern, options.special_tokens, config)
     from tokenseam.formats import vocab_files
 
     if data.startswith(b"#version") or (location.file or "").lower().endswith("merges.txt"):
@@ -114,6 +113,14 @@ def _read_content(data: bytes, location: Location, config: Config, options: Opti
     if b"\0" in data[:1024]:
         raise LoadError("it is no tokenizer: binary, but neither GGUF nor a SentencePiece model")
     return vocab_files.read_vocab_txt(data, config)
+
+
+def _starts_with_piece(data: bytes) -> bool:
+    """A SentencePiece model opens with a piece: a spelling, and then maybe a score or a type."""
+    if len(data) < 5 or not data[0] == data[2] == 0x0A:
+        return False
+    rest = data[1] - data[3] - 2
+    return rest == 0 or (rest > 0 and data[4 + data[3] : 5 + data[3]] in (b"\x15", b"\x18"))
 
 
 def _read_json(data: bytes, location: Location, config: Config) -> Draft:
@@ -126,8 +133,8 @@ def _read_json(data: bytes, location: Location, config: Config) -> Draft:
         from tokenseam.formats.tekken import Tekken, read_tekken
 
         return read_tekken(parse_json(data, Tekken))
-    values = parse_json(data, dict[str, Raw]).values()
-    if not values or not bytes(next(iter(values))).isdigit() or "config" in str(location.file):
+    parse_json(data, Raw)  # the scanner counts on well-formed JSON
+    if not _FIRST_ID.match(data) or "config" in str(location.file):
         raise LoadError(
             "this JSON is not a tokenizer.json, tekken.json or vocab.json; "
             "if it is a config file, name its folder"

@@ -17,6 +17,9 @@ cdef class Table:
     cdef I32 slots
     cdef int shift
     cdef Py_ssize_t mask
+    cdef int scans_left
+    cdef bint has_twins
+    cdef inline bint holds(self, Py_ssize_t number, U8 text, Py_ssize_t start, Py_ssize_t stop) noexcept
     cdef int build_index(self) except -1
     cdef Py_ssize_t slot_of(self, U8 text, Py_ssize_t start, Py_ssize_t stop) noexcept
 
@@ -26,4 +29,5 @@ cdef class Builder:
     cdef U8 text
     cdef IntVector bounds
     cdef int add(self, U8 text, Py_ssize_t start, Py_ssize_t stop) except -1
+    cdef int copy(self, Table table, Py_ssize_t first, Py_ssize_t last) except -1
     cdef Table finish(self)

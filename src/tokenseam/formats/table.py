@@ -25,6 +25,7 @@ if not cython.compiled:
 SEED = hash(b"tokenseam") & 0xFFFFFFFFFFFFFFFF
 
 _MAX_BYTES = 1 << 29
+_SCANS_PER_INDEX = 24  # building the index takes as long as about so many scans
 _BYTE_TOKEN = re.compile(rb"<0x([0-9A-Fa-f]{2})>")
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _SHIFTED = sorted({*range(256)}.difference(_PRINTABLE))
@@ -63,6 +64,21 @@ class Builder:
             end += 1
         return self.bounds.push(end)
 
+    def copy(self, table: Table, first: cython.Py_ssize_t, last: cython.Py_ssize_t) -> cython.int:
+        """Adds the strings of `table` from number `first` up to `last`."""
+        at: cython.Py_ssize_t
+        bounds: I32 = table.bounds
+        text: U8 = table.text
+        out: U8 = self.text
+        shift: cython.int = self.bounds.data[self.bounds.size - 1] - bounds[first]
+        for at in range(bounds[first], bounds[last]):
+            out[at + shift] = text[at]
+        self.bounds.extend(bounds, first + 1, last + 1)
+        moved: I32 = self.bounds.data
+        for at in range(self.bounds.size - (last - first), self.bounds.size):
+            moved[at] += shift
+        return 0
+
     def finish(self) -> Table:
         size: cython.Py_ssize_t = self.bounds.data[self.bounds.size - 1]
         return Table(self.storage[:size], as_array(self.bounds))
@@ -78,6 +94,8 @@ class Table:
         self.text = u8(data)
         self.bounds = i32(offsets)
         self.slot_storage: Any = None
+        self.scans_left = _SCANS_PER_INDEX
+        self.has_twins = False
 
     def __len__(self) -> int:
         return self.size
@@ -106,12 +124,43 @@ class Table:
 
     def find(self, string: bytes) -> int | None:
         """The highest number that a string has. The empty string is never found."""
+        number: cython.Py_ssize_t
+        text: U8 = u8(string)
+        size: cython.Py_ssize_t = len(string)
+        if not 0 < size <= len(self.data):
+            return None
+        if self.scans_left and self.slot_storage is None:
+            self.scans_left -= 1
+            bounds: I32 = self.bounds
+            own: U8 = self.text
+            first: cython.int = text[0]
+            for number in range(self.size - 1, -1, -1):
+                # One rare condition, where the two in turn would often be mispredicted.
+                is_alike: cython.bint = (bounds[number + 1] - bounds[number] == size) & (
+                    own[max(bounds[number + 1] - size, 0)] == first
+                )
+                if is_alike and self.holds(number, text, 0, size):
+                    return number
+            return None
         self.build_index()
-        found: cython.int = self.slots[self.slot_of(u8(string), 0, len(string))]
+        found: cython.int = self.slots[self.slot_of(text, 0, size)]
         return found - 1 if found else None
+
+    def holds(
+        self, number: cython.Py_ssize_t, text: U8, start: cython.Py_ssize_t, stop: cython.Py_ssize_t
+    ) -> cython.bint:
+        """Whether string `number` is `text[start:stop]`."""
+        own: cython.Py_ssize_t = self.bounds[number]
+        if self.bounds[number + 1] - own != stop - start:
+            return False
+        while start < stop and text[start] == self.text[own]:
+            start += 1
+            own += 1
+        return start == stop
 
     def build_index(self) -> cython.int:
         number: cython.Py_ssize_t
+        slot: cython.Py_ssize_t
         if self.slot_storage is not None:
             return 0
         bits: cython.int = int(3 * self.size + 1).bit_length()
@@ -122,7 +171,9 @@ class Table:
         bounds: I32 = self.bounds
         for number in range(self.size):
             if bounds[number] < bounds[number + 1]:
-                self.slots[self.slot_of(self.text, bounds[number], bounds[number + 1])] = number + 1
+                slot = self.slot_of(self.text, bounds[number], bounds[number + 1])
+                self.has_twins |= self.slots[slot] != 0
+                self.slots[slot] = number + 1
         return 0
 
     def slot_of(
@@ -130,7 +181,6 @@ class Table:
     ) -> cython.Py_ssize_t:
         """The slot that holds a string, or else the free one where it belongs."""
         at: cython.Py_ssize_t
-        own: cython.Py_ssize_t
         found: cython.int
         code: cython.ulonglong = SEED
         multiplier: cython.ulonglong = 0x9E3779B97F4A7C15
@@ -140,16 +190,8 @@ class Table:
         slot: cython.Py_ssize_t = code >> self.shift
         while True:
             found = self.slots[slot]
-            if found == 0:
+            if found == 0 or self.holds(found - 1, text, start, stop):
                 return slot
-            own = self.bounds[found - 1]
-            if self.bounds[found] - own == stop - start:
-                at = start
-                while at < stop and text[at] == self.text[own]:
-                    at += 1
-                    own += 1
-                if at == stop:
-                    return slot
             slot = (slot + 1) & self.mask
 
     def merges(self, halves: Table, prefix_size: cython.Py_ssize_t = 0) -> tuple[Any, list[int]]:
@@ -161,10 +203,10 @@ class Table:
         stop: cython.Py_ssize_t
         left: cython.int
         right: cython.int
-        merged: cython.int
+        merged: cython.int = 0
         self.build_index()
         count: cython.Py_ssize_t = halves.size // 2
-        result = array("i", [0]) * (3 * count + 1)
+        result = array("i", [0]) * max(3 * count, 1)
         out: I32 = i32(result)
         size: cython.Py_ssize_t = 0
         text: U8 = halves.text
@@ -179,7 +221,12 @@ class Table:
             if prefix_size:
                 joined = halves.data[start:middle] + halves.data[middle + prefix_size : stop]
                 merged = slots[self.slot_of(u8(joined), 0, len(joined))]
-            else:
+            elif not merged or self.has_twins:
+                merged = slots[self.slot_of(text, start, stop)]
+            # Most files list their merges by result, so it is the next token or the same again.
+            elif merged < self.size and self.holds(merged, text, start, stop):
+                merged += 1
+            elif not self.holds(merged - 1, text, start, stop):
                 merged = slots[self.slot_of(text, start, stop)]
             if left and right and merged:
                 out[size] = left - 1
@@ -188,7 +235,7 @@ class Table:
                 size += 3
             else:
                 left_out.append(number)
-        return result[:size], left_out
+        return (result if size == len(result) else result[:size]), left_out
 
     # Making others
 
@@ -221,17 +268,15 @@ class Table:
 
     def updated(self, changes: Mapping[int, bytes]) -> Table:
         """Sets some strings. Numbers that this adds between them have the empty string."""
-        number: cython.Py_ssize_t
         if not changes:
             return self
         builder: Builder = Builder(len(self.data) + sum(map(len, changes.values())))
         done: cython.Py_ssize_t = 0
         last: cython.Py_ssize_t = self.size
         for changed in sorted({*changes, self.size}):
-            for number in range(done, changed):
-                builder.add(
-                    self.text, self.bounds[min(number, last)], self.bounds[min(number + 1, last)]
-                )
+            builder.copy(self, min(done, last), min(changed, last))
+            for _ in range(max(done, last), changed):
+                builder.add(self.text, 0, 0)
             done = changed
             if changed in changes:
                 string = changes[changed]
@@ -249,7 +294,8 @@ class Table:
         new_size: cython.Py_ssize_t = len(new)
         sought: U8 = u8(old)
         put: U8 = u8(new)
-        builder: Builder = Builder(len(self.data) + self.data.count(old[:1]) * new_size)
+        growth = self.data.count(old[:1]) * new_size if new_size > old_size else 0
+        builder: Builder = Builder(len(self.data) + growth)
         out: U8 = builder.text
         text: U8 = self.text
         end: cython.Py_ssize_t = 0

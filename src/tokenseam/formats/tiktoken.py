@@ -5,14 +5,17 @@ from collections.abc import Mapping
 from tokenseam import spec
 from tokenseam.errors import LoadError
 from tokenseam.formats.binary_scan import scan_ranks
+from tokenseam.formats.config import Config
 from tokenseam.formats.draft import Draft, in_id_order, pieces_of
-from tokenseam.formats.known_ranks import END_OF_TEXT, Known, recognize
+from tokenseam.formats.known_ranks import END_OF_TEXT, Known, named_by, recognize
 from tokenseam.formats.table import Table
 
 
-def read_ranks(data: bytes, pattern: str | None, special_tokens: Mapping[str, int] | None) -> Draft:
+def read_ranks(
+    data: bytes, pattern: str | None, special_tokens: Mapping[str, int] | None, config: Config
+) -> Draft:
     tokens, types = in_id_order(*scan_ranks(data), "the file")
-    known = recognize(tokens)
+    known = recognize(tokens) or named_by(config, len(tokens))
     if known is None:
         if pattern is None:
             raise LoadError(

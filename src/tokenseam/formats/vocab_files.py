@@ -9,7 +9,7 @@ from msgspec import Raw
 from tokenseam import spec
 from tokenseam.errors import LimitError, LoadError
 from tokenseam.formats import patterns
-from tokenseam.formats.binary_scan import halves_of
+from tokenseam.formats.binary_scan import halves_of, scan_lines
 from tokenseam.formats.config import Config
 from tokenseam.formats.draft import Draft, pieces_of
 from tokenseam.formats.limits import MAX_ADDED_TOKENS, MAX_IDS, MAX_MERGES
@@ -41,15 +41,8 @@ def _unsupported(family: str, files: str) -> LoadError:
     )
 
 
-def _lines(data: bytes, limit: int) -> list[bytes]:
-    if data.count(b"\n") > limit or data.count(b"\r") > limit:
-        raise LimitError(f"it has over {limit:,} lines, which is the limit")
-    return data.rstrip(b"\r\n").splitlines()
-
-
 def read_merges(data: bytes) -> Table:
-    lines = _lines(data, MAX_MERGES)
-    return halves_of(table_of(x for x in lines if x.strip() and not x.startswith(b"#version")))
+    return halves_of(scan_lines(data, MAX_MERGES, True))
 
 
 def read_vocab_json(data: bytes, halves: Table, config: Config) -> Draft:
@@ -116,7 +109,7 @@ def read_vocab_txt(data: bytes, config: Config) -> Draft:
         names = _ROBERTA_NAMES | {"unk_token": "[UNK]"}
     elif config.family not in _BERT:
         raise _unsupported(config.family, "vocab.txt")
-    spellings = table_of(_lines(data, MAX_IDS))
+    spellings = scan_lines(data, MAX_IDS, False)
     if (number := spellings.first_ill_formed()) is not None:
         raise LoadError(f"line {number + 1} is not UTF-8")
     unknown = (names | config.named_tokens())["unk_token"]
