@@ -267,3 +267,13 @@ def test_a_live_llama_cpp_model():
     path = str(tokenizers.path("llama-spm.gguf"))
     with closing(library.Llama(path, vocab_only=True, verbose=False)) as model:
         assert ts.load(model).encode("Hi 終") == model.tokenize("Hi 終".encode())
+
+
+def test_a_damaged_byte_token_refuses_only_encoding(tmp_path):
+    file = gguf_file(
+        model="llama", tokens=["<unk>", "<s>", "</s>", "\ufffd"], token_type=[2, 3, 3, 6]
+    )
+    tok = ts.load(samples.write(tmp_path, a_gguf=file))
+    assert tok.decode([3]) == "\ufffd"
+    with pytest.raises(ts.EncodeError, match="token 3 is typed as a byte"):
+        tok.encode("a")

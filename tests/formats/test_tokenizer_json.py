@@ -242,3 +242,16 @@ def test_a_sentencepiece_piece_keeps_its_replacement_character(tmp_path):
         assert (len(tok), tok.bos_id, tok.eos_ids) == (len(reference), 1, {2})
         for text in samples.random_texts(20):
             assert tok.encode(text) == reference.encode(text)
+
+
+def test_a_step_after_byte_level_may_write_outside_its_alphabet(tmp_path):
+    steps = [
+        {"type": "ByteLevel", "add_prefix_space": False},
+        {"type": "Metaspace", "replacement": "▁"},
+    ]
+    file = tokenizer_json(
+        {"▁": 0, "Ġ": 1, "a": 2, "▁Ġ": 3},
+        ["▁ Ġ"],
+        pre_tokenizer={"type": "Sequence", "pretokenizers": steps},
+    )
+    assert ts.load(write(tmp_path, tokenizer_json=file)).encode("a a") == [0, 2, 3, 2]

@@ -240,7 +240,7 @@ def scan_lines(source: bytes, limit: cython.Py_ssize_t, are_merges: cython.bint)
     stop: cython.Py_ssize_t
     text: U8 = u8(source)
     size: cython.Py_ssize_t = len(source)
-    while size and text[size - 1] in b"\r\n":
+    while size and text[size - 1] in b"\r\n \t":
         size -= 1
     lines: Builder = Builder(size)
     at: cython.Py_ssize_t = 0

@@ -125,9 +125,14 @@ class Draft:
         """Gives each piece that is typed as a byte that byte."""
         byte_tokens = self.spellings.byte_tokens()
         for token_id in numbers_of(self.kinds, Kind.BYTE):
-            if token_id not in byte_tokens:
-                raise LoadError(f"token {token_id} is typed as a byte, but not spelled like <0x0A>")
-            self.new_texts[token_id] = byte_tokens[token_id]
+            if token_id in byte_tokens:
+                self.new_texts[token_id] = byte_tokens[token_id]
+                continue
+            self.kinds[token_id] = Kind.NORMAL
+            self.cannot_encode = self.cannot_encode or (
+                f"token {token_id} is typed as a byte, but not spelled like <0x0A>, so the file "
+                "was damaged when it was made; convert it again from the model's own tokenizer"
+            )
 
     def name_token(self, name: str, token_id: int | None) -> None:
         """Tells chat templates the spelling of `bos_token` or its like, unless a file has."""

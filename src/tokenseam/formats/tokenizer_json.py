@@ -44,7 +44,7 @@ def read_tokenizer_json(document: Document, halves: Table | None = None) -> Draf
     spellings, types, scores = _read_vocabulary(document.model, settings.type)
     raw = None
     pieces = pieces_of(spellings, types, scores)
-    if any(isinstance(step, spec.ByteLevel | spec.ByteAlphabet) for step in steps):
+    if _ends_in_alphabet(steps):
         raw, outside = spellings.out_of_alphabet()
         reachable = bytearray(types)
         for token_id in outside:
@@ -79,6 +79,16 @@ def read_tokenizer_json(document: Document, halves: Table | None = None) -> Draf
             "set it to null in tokenizer.json"
         )
     return draft
+
+
+def _ends_in_alphabet(steps: tuple[spec.Normalizer | spec.PreTokenizer, ...]) -> bool:
+    """Whether the last step that writes characters is one that writes GPT-2's alphabet."""
+    for step in reversed(steps):
+        if isinstance(step, spec.ByteLevel | spec.ByteAlphabet):
+            return True
+        if isinstance(step, spec.Metaspace | spec.Normalizer):
+            break
+    return False
 
 
 def _model_settings(model: Mapping[str, Raw], has_merges: bool) -> Component:
