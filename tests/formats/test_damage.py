@@ -114,6 +114,12 @@ def test_a_file_cut_anywhere_is_refused(name, tmp_path):
             ts.load(write(tmp_path, **{file: data[:size]}))
 
 
+@pytest.mark.parametrize("file", FOLDERS["vocab.json"])
+def test_an_empty_file_is_refused(file, tmp_path):
+    with pytest.raises(ts.LoadError, match="it is empty"):
+        ts.load(write(tmp_path, **FOLDERS["vocab.json"] | {file: "\n"}))
+
+
 def test_a_sentencepiece_model_is_told_by_a_first_piece_of_any_length(tmp_path):
     for size in range(1, 60):
         tok = ts.load(write(tmp_path, spiece_model=sentencepiece_file("u" * size)))

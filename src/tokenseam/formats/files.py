@@ -39,7 +39,10 @@ def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
         raise LoadError("it is a Git LFS pointer, not the file itself; run `git lfs pull`")
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise LoadError("it is saved as UTF-16; save it as UTF-8")
-    return data.removeprefix(BOM_UTF8)
+    data = data.removeprefix(BOM_UTF8)
+    if not data or data.isspace():
+        raise LoadError("it is empty; if a download or export failed, do that again")
+    return data
 
 
 def parse_json(data: Any, shape: Any = Any, place: str = "$") -> Any:

@@ -93,8 +93,6 @@ def _read_config_alone(config: Config) -> Draft:
 
 
 def _read_content(data: bytes, location: Location, config: Config, options: Options) -> Draft:
-    if not data or data.isspace():
-        raise LoadError("it is empty")
     if _starts_with_piece(data):
         from tokenseam.formats.sentencepiece import read_sentencepiece
 
@@ -112,6 +110,8 @@ def _read_content(data: bytes, location: Location, config: Config, options: Opti
         return vocab_files.read_vocab_json(_read_partner(location), halves, config)
     if b"\0" in data[:1024]:
         raise LoadError("it is no tokenizer: binary, but neither GGUF nor a SentencePiece model")
+    if (location.file or "").lower().endswith(".json"):
+        raise LoadError(f"it starts with {data[:20]!r}, and not with the {{ of a JSON tokenizer")
     return vocab_files.read_vocab_txt(data, config)
 
 
