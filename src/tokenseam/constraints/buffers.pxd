@@ -1,7 +1,7 @@
-from tokenseam.native cimport U32, Int, u32
-
-cdef U32 _bits
+from tokenseam.constraints.masking cimport Size, mask_rows
+from tokenseam.native cimport Int
 
 cpdef object mask_view(object out, Int words, Int rows=*)
-cdef Int apply_words(U32 logits, U32 mask, Int width) noexcept
+cpdef tuple logits_shape(object logits)
 cpdef apply_masks(object logits, object masks)
+cpdef list mask_logits(object logits, object view, bint check)

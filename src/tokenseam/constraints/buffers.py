@@ -1,7 +1,6 @@
 """Callers' masks and logits: NumPy arrays, torch tensors on any device, or other buffers."""
 
 import sys
-from array import array
 from typing import Any
 
 import cython
@@ -9,12 +8,17 @@ import cython
 from tokenseam.errors import ArgumentError
 
 if not cython.compiled:
-    from tokenseam.native import U32, Int, u32
+    from tokenseam.constraints.masking import Size, mask_rows
+    from tokenseam.native import Int
 
 _NATIVE_ORDER = "@=" + ("<" if sys.byteorder == "little" else ">")
-_BITS = array("I", [1 << index for index in range(32)])
-_bits = u32(_BITS)
-_MINUS_INFINITY = cython.declare(cython.uint, 0xFF800000)
+_MINUS_INFINITY = {
+    "float16": 0xFC00,
+    "bfloat16": 0xFF80,
+    "float32": 0xFF800000,
+    "float64": 0xFFF0000000000000,
+}
+_names: dict[Any, str] = {}
 
 
 def mask_view(out: Any, words: Int, rows: Int = 1) -> Any:
@@ -37,10 +41,19 @@ def mask_view(out: Any, words: Int, rows: Int = 1) -> Any:
     raise ArgumentError(f"the mask {fault}; make it with numpy.empty({wanted}, numpy.int32)")
 
 
-def logits_shape(logits: Any) -> tuple[int, int]:
+@cython.cfunc
+def _name(dtype: Any) -> str:
+    """NumPy takes microseconds to spell a type."""
+    name = _names.get(dtype)
+    if name is None:
+        name = _names[dtype] = str(dtype).removeprefix("torch.")
+    return name
+
+
+def logits_shape(logits: Any) -> tuple[Any, ...]:
     """Rows and width."""
     shape = tuple(getattr(logits, "shape", ()))
-    if len(shape) not in (1, 2) or "float" not in str(getattr(logits, "dtype", "")):
+    if len(shape) not in (1, 2) or "float" not in _name(getattr(logits, "dtype", "")):
         found = f"{type(logits).__name__} of {getattr(logits, 'dtype', 'no dtype')}, shape {shape}"
         raise ArgumentError(
             f"logits must be a NumPy array or torch tensor of floats, as one row or a batch of "
@@ -49,61 +62,71 @@ def logits_shape(logits: Any) -> tuple[int, int]:
     return shape[0] if len(shape) == 2 else 1, shape[-1]
 
 
-def apply_words(logits: U32, mask: U32, width: Int) -> Int:
-    """Works on the bits of float32 logits, so that the loop needs no branch."""
-    index: Int
-    at: Int
-    for index in range((width + 31) >> 5):
-        word: cython.uint = mask[index]
-        start: Int = index << 5
-        if word == 0:
-            for at in range(start, min(start + 32, width)):
-                logits[at] = _MINUS_INFINITY
-        elif word != 0xFFFFFFFF:
-            minus_infinity: cython.uint = _MINUS_INFINITY
-            bits: U32 = _bits
-            for at in range(min(32, width - start)):
-                value: cython.uint = logits[start + at]
-                logits[start + at] = value if word & bits[at] else minus_infinity
-    return 0
-
-
 def apply_masks(logits: Any, masks: Any) -> None:
-    """Sets to minus infinity, in place, each logit whose bit in its row's mask is clear."""
+    """Sets to minus infinity, in place, each logit whose bit in its row's mask is clear.
+
+    Masks are on the CPU, or on the device of the logits.
+    """
     rows, width = logits_shape(logits)
-    if rows == 0:
+    if rows == 0 or width == 0:
         return
     words = (width + 31) // 32
-    view = mask_view(masks, words, rows)
+    if getattr(masks, "is_cpu", True) or masks.device != getattr(logits, "device", None):
+        mask_logits(logits, mask_view(masks, words, rows), False)
+        return
+    size = masks.shape[-1] if masks.ndim else 0
+    if _name(masks.dtype) != "int32" or size < words or masks.numel() != rows * size:
+        raise ArgumentError(
+            f"the mask is {masks.dtype} of shape {tuple(masks.shape)}; "
+            f"it must be int32 of shape ({rows}, {words})"
+        )
+    _mask_with_torch(logits, masks, False)
+
+
+def mask_logits(logits: Any, view: Any, check: cython.bint) -> list[int]:
+    """`apply_masks` for checked arguments. With `check`, lists the rows with nothing to choose."""
+    minus_infinity = _MINUS_INFINITY.get(_name(logits.dtype))
+    values = logits
     if hasattr(logits, "data_ptr"):
-        if not logits.is_cpu or logits.requires_grad or not str(logits.dtype).endswith("float32"):
-            _apply_with_torch(logits, view, words)
-            return
-        logits = logits.numpy()
-    if not hasattr(logits, "flags") or not logits.flags.writeable:
+        torch = sys.modules["torch"]
+        if not logits.is_cpu or logits.requires_grad or minus_infinity is None:
+            masks = torch.frombuffer(view, dtype=torch.int32).view(-1, view.shape[-1])
+            return _mask_with_torch(logits, masks.to(logits.device), check)
+        values = (logits.view(torch.int16) if logits.dtype is torch.bfloat16 else logits).numpy()
+    flags: Any = getattr(values, "flags", None)
+    if flags is None or not flags.writeable:
         raise ArgumentError("the logits cannot be changed in place; pass a writable array")
-    stride = view.shape[-1]
-    flat = view.cast("B")
-    for row in range(rows):
-        values = logits[row] if logits.ndim == 2 else logits
-        mask = flat[4 * row * stride : 4 * (row * stride + words)]
-        if values.dtype == "float32" and values.flags.c_contiguous:
-            apply_words(u32(values), u32(mask), width)
-        else:
-            import numpy
+    if minus_infinity is None:
+        raise ArgumentError(f"logits of {logits.dtype} cannot be masked; convert them to float32")
+    shape = values.shape if values.ndim == 2 else (1, values.shape[0])
+    size: Size = values.itemsize
+    row_step: Size = shape[1]
+    step: Size = 1
+    if not flags.c_contiguous:
+        import numpy
 
-            packed = numpy.frombuffer(mask, "=u4").astype("<u4", copy=False).view(numpy.uint8)
-            values[
-                numpy.unpackbits(~packed, count=width, bitorder="little").view(bool)
-            ] = -numpy.inf
+        strides = (0, *values.strides)[-2:]
+        if strides[1] == 0 or (strides[0] == 0 and shape[0] > 1):
+            raise ArgumentError("several of the logits share their memory; pass a copy")
+        if min(strides) < 0 or strides[0] % size or strides[1] % size:
+            copy = values.copy()
+            empty = mask_logits(copy, view, check)
+            values[...] = copy
+            return empty
+        row_step, step = strides[0] // size, strides[1] // size
+        span = (shape[0] - 1) * row_step + (shape[1] - 1) * step + 1
+        values = numpy.lib.stride_tricks.as_strided(values, (span,), (size,))
+    return mask_rows(values, shape, row_step, step, view, minus_infinity, check)
 
 
-def _apply_with_torch(logits: Any, masks: Any, words: int) -> None:
-    """Sends the masks to the device packed, and unpacks them there."""
-    import numpy
-
-    integers = logits.new_empty(0).int()
-    packed = integers.new_tensor(numpy.asarray(masks).view(numpy.int32)[..., :words])
-    bits = (packed.unsqueeze(-1) >> integers.new_tensor(range(32))) & 1
-    forbidden = bits.reshape(*logits.shape[:-1], -1)[..., : logits.shape[-1]] == 0
-    logits.masked_fill_(forbidden, -numpy.inf)
+def _mask_with_torch(logits: Any, masks: Any, check: bool) -> list[int]:
+    """Unpacks the masks on the device, a byte at a time."""
+    torch = sys.modules["torch"]
+    octets = masks.contiguous().view(torch.uint8).unsqueeze(-1)
+    places = torch.arange(8, dtype=torch.uint8, device=masks.device)
+    forbidden = ((octets >> places) & 1 == 0).reshape(*logits.shape[:-1], -1)
+    logits.masked_fill_(forbidden[..., : logits.shape[-1]], -torch.inf)
+    if not check:
+        return []
+    usable = (logits > torch.finfo(logits.dtype).min).any(-1).reshape(-1).tolist()
+    return [row for row, is_usable in enumerate(usable) if not is_usable]
