@@ -1,6 +1,6 @@
 cpdef tuple span(int first, int last)
 cpdef tuple from_ranges(object ranges)
-cpdef bint contains(tuple members, int code)
+cpdef bint contains(tuple members, int code) except? -1
 cpdef tuple union_of(object sets)
 cpdef tuple intersection(tuple first, tuple second)
 cpdef tuple difference(tuple first, tuple second)

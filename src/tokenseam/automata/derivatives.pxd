@@ -15,18 +15,18 @@ cdef class Automaton:
     cdef IntVector tables
     cdef IntVector targets
     cdef TripleMap memo
-    cdef Int step(self, Int term, Int point)
-    cdef Int step_cell(self, Int term, Int cell)
-    cdef Int pruned(self, Int term)
-    cdef bint is_live(self, Int term)
+    cdef Int step(self, Int term, Int point) except? -1
+    cdef Int step_cell(self, Int term, Int cell) except? -1
+    cdef Int pruned(self, Int term) except? -1
+    cdef bint is_live(self, Int term) except? -1
     cdef bint is_nullable(self, Int term) noexcept
-    cdef bint search(self, Int start)
-    cdef Int partition(self, Int term)
-    cdef Int find_partition(self, Int term)
-    cdef Int with_hidden(self, Int partition, Int term)
-    cdef Int derive(self, Int term, Int point)
-    cdef Int derive_anew(self, Int term, Int point)
+    cdef bint search(self, Int start) except? -1
+    cdef Int partition(self, Int term) except? -1
+    cdef Int find_partition(self, Int term) except? -1
+    cdef Int with_hidden(self, Int partition, Int term) except? -1
+    cdef Int derive(self, Int term, Int point) except? -1
+    cdef Int derive_anew(self, Int term, Int point) except? -1
     cdef Int words_from(self, Int term, Int point) noexcept
-    cdef Int condition(self, Int term, Int point)
-    cdef Int carried(self, Int term, Int point)
+    cdef Int condition(self, Int term, Int point) except? -1
+    cdef Int carried(self, Int term, Int point) except? -1
     cdef Long bytes_used(self) noexcept

@@ -12,8 +12,8 @@ cdef class Interning:
     cdef Int alphabet_char
     cdef dict known
     cdef Long weight
-    cpdef Int term_of(self, object expression, Int depth=*)
-    cdef Int convert(self, object expression, Int depth)
-    cdef Int chain(self, object parts)
-    cdef bint spells(self, str text)
-    cdef Int within_alphabet(self, Int term)
+    cpdef Int term_of(self, object expression, Int depth=*) except? -1
+    cdef Int convert(self, object expression, Int depth) except? -1
+    cdef Int chain(self, object parts) except? -1
+    cdef bint spells(self, str text) except? -1
+    cdef Int within_alphabet(self, Int term) except? -1

@@ -12,10 +12,10 @@ cdef class Partitions:
     cdef TripleMap meets
     cdef IntVector draft
     cdef IntVector renumbered
-    cdef Int add_run(self, Int start, Int cell)
-    cdef Int finish(self, Int cell_limit)
-    cdef Int of_set(self, object bounds)
-    cdef Int meet(self, Int left, Int right)
+    cdef Int add_run(self, Int start, Int cell) except? -1
+    cdef Int finish(self, Int cell_limit) except? -1
+    cdef Int of_set(self, object bounds) except? -1
+    cdef Int meet(self, Int left, Int right) except? -1
     cdef Int run_at(self, Int partition, Int point) noexcept
     cdef Int cell_of(self, Int partition, Int point) noexcept
     cdef Int cell_count(self, Int partition) noexcept

@@ -9,8 +9,8 @@ cdef class TripleMap:
     cdef Int mask
     cdef Int find(self, Int a, Int b, Int c) noexcept
     cdef Int get(self, Int a, Int b, Int c) noexcept
-    cdef Int put(self, Int a, Int b, Int c, Int value)
-    cdef Int resize(self, Int slot_count)
+    cdef Int put(self, Int a, Int b, Int c, Int value) except -2
+    cdef Int resize(self, Int slot_count) except? -1
     cdef Long bytes_used(self) noexcept
 
 @cython.final
@@ -19,7 +19,9 @@ cdef class Interner:
     cdef IntVector starts
     cdef IntVector slots
     cdef Int count
+    cdef Int hashed
     cdef Int mask
-    cdef Int intern(self, I32 values, Int start, Int stop)
-    cdef Int rehash(self)
+    cdef Int append(self, I32 values, Int start, Int stop) except -1
+    cdef Int intern(self, I32 values, Int start, Int stop) except? -1
+    cdef Int rehash(self) except? -1
     cdef Long bytes_used(self) noexcept

@@ -75,16 +75,19 @@ class Interner:
         self.starts.push(0)
         self.slots = IntVector(2 * slot_count)
         self.count = 0
+        self.hashed = 0
         self.mask = slot_count - 1
 
     def intern(self, values: I32, start: Int, stop: Int) -> Int:
         """The number of `values[start:stop]`, which lies outside `items`."""
         mixed: Long = stop - start
         at: Int
+        factor: Long = 0x2545F491
+        # A sum of products, so that no item waits for the one before it.
         for at in range(start, stop):
-            mixed = ((mixed + values[at]) * 0x2545F491) & 0x7FFFFFFF
-            mixed ^= mixed >> 15
-        digest: Int = mixed
+            factor = (factor + 0x1B873593) & 0x7FFFFFFF
+            mixed += ((values[at] + factor) * (values[at] ^ factor >> 3) >> 11) & 0x7FFFFFFF
+        digest: Int = (mixed ^ mixed >> 16) & 0x7FFFFFFF
         slots: I32 = self.slots.data
         slot: Int = digest & self.mask
         while slots[2 * slot + 1] != 0:
@@ -99,13 +102,18 @@ class Interner:
                     if at == stop:
                         return number
             slot = (slot + 1) & self.mask
+        slots[2 * slot] = digest
+        slots[2 * slot + 1] = self.count + 1
+        self.hashed += 1
+        if 2 * self.hashed > self.mask:
+            self.rehash()
+        return self.append(values, start, stop)
+
+    def append(self, values: I32, start: Int, stop: Int) -> Int:
+        """Numbers a list that will never be given again, and so needs no slot."""
         self.items.extend(values, start, stop)
         self.starts.push(self.items.size)
         self.count += 1
-        slots[2 * slot] = digest
-        slots[2 * slot + 1] = self.count
-        if 2 * self.count > self.mask:
-            self.rehash()
         return self.count - 1
 
     def rehash(self) -> Int:

@@ -15,6 +15,7 @@ cdef class Terms:
     cdef IntVector flags
     cdef IntVector least
     cdef IntVector most
+    cdef IntVector complements
     cdef IntVector letters
     cdef IntVector word_starts
     cdef IntVector stack
@@ -23,22 +24,22 @@ cdef class Terms:
     cdef Int part(self, Int term, Int index) noexcept
     cdef Int part_count(self, Int term) noexcept
     cdef Int subterm_count(self, Int term) noexcept
-    cdef Int rebuilt(self, Int term, Int mark)
+    cdef Int rebuilt(self, Int term, Int mark) except? -1
     cdef Int letter(self, Int word, Int depth) noexcept
-    cdef Int make(self, Int kind, Int a, Int b, Int c)
-    cdef Int describe(self, Int term)
+    cdef Int make(self, Int kind, Int a, Int b, Int c) except? -1
+    cdef Int describe(self, Int term) except? -1
     cdef Int endurance(self, Int term) noexcept
-    cdef Int chars(self, object bounds)
-    cdef Int add_words(self, object texts)
-    cdef Int words(self, Int first, Int stop, Int depth)
-    cdef Int sequence(self, Int head, Int tail)
-    cdef Int repeat(self, Int body, Int low, Int high)
-    cdef Int complement(self, Int body)
-    cdef Int length(self, Int body, Int low, Int high)
-    cdef Int look(self, Int kind, Int body)
-    cdef Int pair(self, Int kind, Int left, Int right)
-    cdef Int gather(self, Int kind, Int term)
-    cdef Int join(self, Int kind, Int mark)
-    cdef Int merge_alternatives(self, Int mark)
-    cdef Int merged(self, Int left, Int right)
+    cdef Int chars(self, object bounds) except? -1
+    cdef Int add_words(self, object texts) except? -1
+    cdef Int words(self, Int first, Int stop, Int depth) except? -1
+    cdef Int sequence(self, Int head, Int tail) except? -1
+    cdef Int repeat(self, Int body, Int low, Int high) except? -1
+    cdef Int complement(self, Int body) except? -1
+    cdef Int length(self, Int body, Int low, Int high) except? -1
+    cdef Int look(self, Int kind, Int body) except? -1
+    cdef Int pair(self, Int kind, Int left, Int right) except? -1
+    cdef Int gather(self, Int kind, Int term) except? -1
+    cdef Int join(self, Int kind, Int mark) except? -1
+    cdef Int merge_alternatives(self, Int mark) except? -1
+    cdef Int merged(self, Int left, Int right) except? -1
     cdef Long bytes_used(self) noexcept

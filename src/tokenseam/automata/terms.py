@@ -81,6 +81,7 @@ class Terms:
         self.flags = IntVector()
         self.least = IntVector()  # bounds on the length of a match
         self.most = IntVector()
+        self.complements = IntVector()
         self.letters = IntVector()  # of all words, each followed by -1
         self.word_starts = IntVector()
         self.word_starts.push(0)
@@ -117,6 +118,10 @@ class Terms:
         key[1] = a
         key[2] = b
         key[3] = c
+        # A place in a list of words is reached in one way alone, and complements have their own
+        # index. Keys make many of both, and the hash table is large and cold.
+        if kind in (WORDS, COMPLEMENT):
+            return self.describe(self.table.append(key, 0, 4))
         return self.describe(self.table.intern(key, 0, 4))
 
     def describe(self, term: Int) -> Int:
@@ -290,7 +295,11 @@ class Terms:
             return self.repeat(ANY_CHAR, 1, FAR)
         if self.kind(body) == COMPLEMENT:
             return self.part(body, 0)
-        return self.make(COMPLEMENT, body, 0, 0)
+        if body >= self.complements.size:
+            self.complements.grow(self.table.count - self.complements.size, 0)
+        if not self.complements.data[body]:
+            self.complements.data[body] = self.make(COMPLEMENT, body, 0, 0)
+        return self.complements.data[body]
 
     def length(self, body: Int, low: Int, high: Int) -> Int:
         least: Int = self.least.data[body]
@@ -419,5 +428,5 @@ class Terms:
         return self.repeat(head, low, max(self.part(left, 2), self.part(right, 2)))
 
     def bytes_used(self) -> Long:
-        vectors: Long = 3 * self.flags.capacity + self.letters.capacity + self.word_starts.capacity
+        vectors: Long = 4 * self.flags.capacity + self.letters.capacity + self.word_starts.capacity
         return 4 * vectors + self.table.bytes_used() + self.partitions.bytes_used()

@@ -34,6 +34,7 @@ class Composite(Constraint):
         root = build(*[part.root for part in leading])
         super().__init__(root, name, parse=parse, not_enforced=tuple(unchecked))
         self._build = build
+        self._roots: dict[tuple[Node, ...], Node] = {}
         # Most compositions ignore the prompt, and need not be walked for each matcher.
         self._leading = leading if any(map(_reads_prompt, leading)) else ()
 
@@ -41,7 +42,11 @@ class Composite(Constraint):
         if not self._leading:
             return self.root
         once = cache(prompt)
-        return self._build(*[part.root_after(once) for part in self._leading])
+        roots = tuple(part.root_after(once) for part in self._leading)
+        # The same root again finds its masks again.
+        if roots not in self._roots:
+            self._roots[roots] = self._build(*roots)
+        return self._roots[roots]
 
 
 def _reads_prompt(part: Constraint) -> bool:

@@ -28,10 +28,10 @@ cdef class Matcher:
     cdef U32 last_words
     cdef Int last_count
     cdef object __weakref__
-    cdef Int begin(self, bint fresh, bytes tail, object max_tokens)
-    cdef Int check_width(self, object width)
+    cdef Int begin(self, bint fresh, bytes tail, object max_tokens) except? -1
+    cdef Int check_width(self, object width) except? -1
     cdef Int state(self) noexcept
     cdef Int room(self, Int taken) noexcept
-    cdef Int next_state(self, Int state, Int taken, object token)
-    cdef Int past_deadlines(self, Int state, Int taken)
-    cdef Int fill(self, U32 out, Int count, Int width)
+    cdef Int next_state(self, Int state, Int taken, object token) except? -1
+    cdef Int past_deadlines(self, Int state, Int taken) except? -1
+    cdef Int fill(self, U32 out, Int count, Int width) except? -1

@@ -79,7 +79,7 @@ class Matcher:
         self.constraint = constraint
         self.arena: Arena = arena_for(tokenizer)
         with self.arena.lock:
-            self.masks: Masks = masks_for(self.arena, root)
+            self.masks: Masks = masks_for(self.arena, constraint, root)
             self.parser: Parser = self.masks.parser
             self.logits_size = self.check_width(
                 len(vocabulary) if logits_size is None else logits_size
@@ -145,7 +145,7 @@ class Matcher:
         """The state after one more token than `taken`, or 0. The caller holds the lock."""
         number: Int
         try:
-            number = index(token)
+            number = token if type(token) is int else index(token)
         except OverflowError:
             return 0
         except TypeError:

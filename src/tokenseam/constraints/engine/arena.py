@@ -39,7 +39,7 @@ class Arena:
         # Some models have no logits for the last few tokens, which are then added or special.
         learned = vocabulary.kinds.rstrip(bytes(range(Kind.ADDED, len(Kind))))
         self.needed_width = max(len(learned), min(vocabulary.eos_ids, default=0) + 1)
-        self.masks: dict[Any, Any] = {}  # of the latest constraints, by their roots
+        self.masks: dict[Any, Any] = {}  # of the latest constraints that are still alive
         self.requests = 0
         if not cython.compiled:
             self.lock = cython.pymutex()

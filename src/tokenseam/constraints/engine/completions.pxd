@@ -26,7 +26,7 @@ cdef class Completions:
     cdef list symbols(self, Int state)
     cdef tuple best_thread(self, Int state)
     cdef Long lexeme_length(self, Int lexeme)
-    cdef Int add_lexeme(self, Int lexeme, list out)
-    cdef Int measure_nodes(self)
-    cdef Int add_node(self, Int root, list out)
+    cdef Int add_lexeme(self, Int lexeme, list out) except? -1
+    cdef Int measure_nodes(self) except? -1
+    cdef Int add_node(self, Int root, list out) except? -1
     cpdef Long bytes_used(self)

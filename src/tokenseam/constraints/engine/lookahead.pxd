@@ -18,10 +18,10 @@ cdef class Lookahead:
     cdef IntVector tokens
     cdef IntVector targets
     cdef IntVector verdicts
-    cdef bint fill(self, Int state, Int room, U32 out)
-    cdef bint admits(self, Int state, Int target, Int room)
+    cdef bint fill(self, Int state, Int room, U32 out) except? -1
+    cdef bint admits(self, Int state, Int target, Int room) except? -1
     cdef list following(self, Int state, IntVector tokens, IntVector targets)
-    cdef bint is_finishable(self, Int start)
+    cdef bint is_finishable(self, Int start) except? -1
     cdef Long cost(self, Int state, Int room)
     cdef object plan(self, Int state)
     cdef object fewest_tokens(self, list symbols)

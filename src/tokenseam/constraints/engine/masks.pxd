@@ -24,15 +24,18 @@ cdef class Masks:
     cdef IntVector recipes
     cdef IntVector records
     cdef IntVector ids
+    cdef IntVector path_starts
+    cdef IntVector paths
     cdef Int visits
     cdef TripleMap visited
     cdef public object completions
-    cdef Int fill(self, Int state, U32 out)
-    cdef Int write(self, Int recipe, U32 out, bint first)
-    cdef Int recipe(self, Int state, Int node)
-    cdef Int visit(self, Int node, Int state)
-    cdef Int visit_literal(self, Int node, Int offset, Int position, Int origin)
-    cdef Int successors(self, Int state, IntVector tokens, IntVector targets)
-    cdef Int walk(self, Int node, Int state, IntVector tokens, IntVector targets)
-    cdef bint goes_on(self, Int node, Int state)
+    cdef Int fill(self, Int state, U32 out) except? -1
+    cdef Int write(self, Int recipe, U32 out, bint first) except? -1
+    cdef Int recipe(self, Int state, Int node) except? -1
+    cdef Int visit(self, Int node, Int state) except? -1
+    cdef Int visit_literal(self, Int node, Int offset, Int position, Int origin) except? -1
+    cdef Int follow_from_root(self, Int offset) except -2
+    cdef Int successors(self, Int state, IntVector tokens, IntVector targets) except? -1
+    cdef Int walk(self, Int node, Int state, IntVector tokens, IntVector targets) except? -1
+    cdef bint goes_on(self, Int node, Int state) except? -1
     cdef Long bytes_used(self)

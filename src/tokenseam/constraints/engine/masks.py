@@ -35,10 +35,12 @@ class Masks:
         self.trie: Trie = arena.passages.trie
         self.text: TextTokens = arena.text
         self.end_tokens = arena.end_tokens
-        self.recipe_starts = IntVector(256)  # by state
-        self.recipes = IntVector(1024)
+        self.recipe_starts = IntVector(1024)  # by state
+        self.recipes = IntVector(8192)
         self.records = IntVector()
         self.ids = IntVector(256)
+        self.path_starts = IntVector(512)  # by a literal's offset
+        self.paths = IntVector(512)  # each the last node, where the ids stop, and the ids
         self.visits = 0
         self.visited = TripleMap(4)
         self.completions: Any = None  # made when a matcher first needs them
@@ -132,12 +134,28 @@ class Masks:
             if node == 0 and symbols[offset] < 256 + self.text.size:
                 self.ids.push(symbols[offset] - 256)
             return 0
-        while symbols[offset] >= 0:
-            node = self.trie.child(node, symbols[offset])
-            if node < 0 or not self.trie.add_own_tokens(node, self.ids):
-                return 0
-            offset += 1
-        return self.visit(node, self.parser.after(position, origin)) if position else 0
+        if node == 0:
+            node = self.follow_from_root(offset)
+        else:
+            node = self.trie.follow(node, symbols, offset, self.ids)
+        return (
+            self.visit(node, self.parser.after(position, origin)) if position and node >= 0 else 0
+        )
+
+    def follow_from_root(self, offset: Int) -> Int:
+        """`Trie.follow`, remembered: an optional key is offered after every key before it."""
+        symbols: IntVector = self.parser.program.symbols
+        paths: IntVector = self.paths
+        if offset >= self.path_starts.size:
+            self.path_starts.grow(symbols.size - self.path_starts.size, -1)
+        start: Int = self.path_starts.data[offset]
+        if start < 0:
+            start = self.path_starts.data[offset] = paths.grow(2, 0)
+            end: Int = self.trie.follow(0, symbols.data, offset, paths)
+            paths.data[start] = end
+            paths.data[start + 1] = paths.size
+        self.ids.extend(paths.data, start + 2, paths.data[start + 1])
+        return paths.data[start]
 
     def successors(self, state: Int, tokens: IntVector, targets: IntVector) -> Int:
         """Appends every allowed token but the end tokens, and the state that each leads to."""
@@ -182,5 +200,6 @@ class Masks:
 
     def bytes_used(self) -> Long:
         vectors: Long = self.recipes.capacity + self.recipe_starts.capacity + self.ids.capacity
+        vectors += self.path_starts.capacity + self.paths.capacity
         own: Long = 4 * vectors + self.parser.bytes_used()
         return own if self.completions is None else own + self.completions.bytes_used()

@@ -23,6 +23,8 @@ cdef class Parser:
     cdef IntVector sets
     cdef IntVector callers
     cdef IntVector positions
+    cdef IntVector first_positions
+    cdef IntVector entered
     cdef TripleMap memo
     cdef TripleMap marks
     cdef Int stamp
@@ -34,20 +36,22 @@ cdef class Parser:
     cdef IntVector current
     cdef IntVector following
     cdef Int flags(self, Int state) noexcept
-    cdef Int position(self, Int node, Int count, Int rest)
-    cdef Int after(self, Int position, Int origin)
-    cdef Int set_of_kernel(self)
-    cdef Int close(self, Int number)
-    cdef Int plan(self, Int node, Int rest, Int origin)
-    cdef Int enter(self, Int node, Int rest, Int origin, Int number)
-    cdef Int resume(self, Int position, Int origin, Int number)
-    cdef Int load(self, Int state)
-    cdef Int store(self)
-    cdef bint feed(self, Int symbol)
-    cdef Int follow(self, Int lexeme, Int position, Int origin)
-    cdef Int step(self, Int state, Int symbol)
-    cdef Int read(self, Int state, U8 data, Int start, Int stop)
-    cdef Int take(self, Int state, Int token)
-    cdef Int with_flags(self, Int state, Int flags)
-    cdef Int only_symbol(self, Int state)
+    cdef Int position(self, Int node, Int count, Int rest) except? -1
+    cdef bint was_entered(self, Int node, Int rest, Int origin) except -1
+    cdef bint was_resumed(self, Int position, Int origin) noexcept
+    cdef Int after(self, Int position, Int origin) except? -1
+    cdef Int set_of_kernel(self) except? -1
+    cdef Int close(self, Int number) except? -1
+    cdef Int plan(self, Int node, Int rest, Int origin) except? -1
+    cdef Int enter(self, Int node, Int rest, Int origin, Int number) except? -1
+    cdef Int resume(self, Int position, Int origin, Int number) except? -1
+    cdef Int load(self, Int state) except? -1
+    cdef Int store(self) except? -1
+    cdef bint feed(self, Int symbol) except? -1
+    cdef Int follow(self, Int lexeme, Int position, Int origin) except? -1
+    cdef Int step(self, Int state, Int symbol) except? -1
+    cdef Int read(self, Int state, U8 data, Int start, Int stop) except? -1
+    cdef Int take(self, Int state, Int token) except? -1
+    cdef Int with_flags(self, Int state, Int flags) except? -1
+    cdef Int only_symbol(self, Int state) except? -1
     cdef Long bytes_used(self)

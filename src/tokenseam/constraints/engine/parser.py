@@ -36,6 +36,7 @@ COMPLETE = 1
 FRESH = 2  # at the start of a text, where one space is the dummy and is dropped
 FINISHED = 4  # an end token has been taken
 
+_POSITION = cython.declare(Int, 5)  # node, count, rest; the stamp and origin of its last resuming
 _RESUME = cython.declare(Int, -1)  # in place of a node: go on from the position
 _STEP = cython.declare(Int, -1)  # in place of a node in `memo`, which also holds the positions
 
@@ -45,14 +46,17 @@ class Parser:
         self.program = program
         self.lexemes: Lexemes = program.lexemes
         self.text: TextTokens = program.arena.text
-        self.states = Interner(256)
-        self.kernels = Interner(128)
-        self.sets = IntVector(256)  # for each set: its state, and the range of its callers
+        self.states = Interner(1024)
+        self.kernels = Interner(512)
+        self.sets = IntVector(768)  # for each set: its state, and the range of its callers
         self.callers = IntVector()  # each a rule and an item
-        self.positions = IntVector(256)
-        self.positions.grow(3, 0)
+        self.positions = IntVector(2048)
+        self.positions.grow(_POSITION, 0)
+        # Most nodes are met in one context alone, which has a slot; the maps take the others.
+        self.first_positions = IntVector(program.children.size)  # by the edge to the next child
+        self.entered = IntVector(3 * len(program.nodes))  # by node: a stamp, the rest, the origin
         self.memo = TripleMap(256)
-        self.marks = TripleMap(256)  # what the closure with the present `stamp` has done
+        self.marks = TripleMap(64)  # what the closure with the present `stamp` has done
         self.stamp = 0
         self.members = TripleMap(4)  # the threads of a long `following`, in the present `round`
         self.round = 0
@@ -70,13 +74,43 @@ class Parser:
         return self.states.items.data[self.states.starts.data[state]]
 
     def position(self, node: Int, count: Int, rest: Int) -> Int:
-        position: Int = self.memo.get(node, count, rest)
+        table: I32 = self.program.table.data
+        edge: Int = table[4 * node + 2] + count
+        has_slot: cython.bint = table[4 * node] == SEQUENCE
+        position: Int = self.first_positions.data[edge] if has_slot else -1
+        if position > 0 and self.positions.data[position + 2] == rest:
+            return position
+        is_first: cython.bint = position == 0
+        position = -1 if is_first else self.memo.get(node, count, rest)
         if position < 0:
-            position = self.positions.grow(3, node)
+            position = self.positions.grow(_POSITION, 0)
+            self.positions.data[position] = node
             self.positions.data[position + 1] = count
             self.positions.data[position + 2] = rest
-            self.memo.put(node, count, rest, position)
+            if is_first:
+                self.first_positions.data[edge] = position
+            else:
+                self.memo.put(node, count, rest, position)
         return position
+
+    def was_entered(self, node: Int, rest: Int, origin: Int) -> cython.bint:
+        """Whether the present closure has been here before. From now on it has."""
+        entered: I32 = self.entered.data
+        if entered[3 * node] != self.stamp:
+            entered[3 * node] = self.stamp
+            entered[3 * node + 1] = rest
+            entered[3 * node + 2] = origin
+            return False
+        if entered[3 * node + 1] == rest and entered[3 * node + 2] == origin:
+            return True
+        return self.marks.put(node, rest, origin, self.stamp) == self.stamp
+
+    def was_resumed(self, position: Int, origin: Int) -> cython.bint:
+        positions: I32 = self.positions.data
+        return positions[position + 3] == self.stamp and (
+            positions[position + 4] == origin
+            or self.marks.get(_RESUME, position, origin) == self.stamp
+        )
 
     def after(self, position: Int, origin: Int) -> Int:
         """The state in which one item is all there is."""
@@ -131,7 +165,7 @@ class Parser:
         first: Int = table[4 * node + 2]
         count: Int = table[4 * node + 3]
         at: Int
-        if flags & SHARED and self.marks.put(node, rest, origin, self.stamp) == self.stamp:
+        if flags & SHARED and self.was_entered(node, rest, origin):
             return 0
         if kind == LEAF:
             lexeme: Int = self.program.leaf_state(node)
@@ -162,8 +196,13 @@ class Parser:
         if position == 0:
             self.closure.data[0] = COMPLETE
             return 0
-        if self.marks.put(_RESUME, position, origin, self.stamp) == self.stamp:
+        if self.was_resumed(position, origin):
             return 0
+        if self.positions.data[position + 3] == self.stamp:
+            self.marks.put(_RESUME, position, origin, self.stamp)
+        else:
+            self.positions.data[position + 3] = self.stamp
+            self.positions.data[position + 4] = origin
         table: I32 = self.program.table.data
         node: Int = self.positions.data[position]
         count: Int = self.positions.data[position + 1]
@@ -182,7 +221,7 @@ class Parser:
                 # Empty rounds fill any count, and add nothing to a round that starts here too.
                 low = 0
                 earlier: Int = self.memo.get(node, count - 1, rest)
-                if earlier > 0 and self.marks.get(_RESUME, earlier, origin) == self.stamp:
+                if earlier > 0 and self.was_resumed(earlier, origin):
                     return 0
             if count >= low:
                 self.plan(_RESUME, rest, origin)
@@ -325,6 +364,7 @@ class Parser:
         tables: Long = self.states.bytes_used() + self.kernels.bytes_used()
         tables += self.memo.bytes_used() + self.marks.bytes_used() + self.members.bytes_used()
         vectors: Long = self.sets.capacity + self.callers.capacity + self.positions.capacity
+        vectors += self.first_positions.capacity + self.entered.capacity
         return tables + 4 * vectors + self.program.bytes_used()
 
 

@@ -2,13 +2,14 @@ cimport cython
 
 from tokenseam.automata.lexemes cimport DONE, PENDING, QUOTE, QUOTED, Lexemes, state_of
 from tokenseam.automata.tables cimport TripleMap
-from tokenseam.automata.terms cimport ANY_CHAR, ANY_TEXT, COMPLEMENT, FAR, WORDS, Terms
+from tokenseam.automata.terms cimport FAR, Terms
 from tokenseam.constraints.engine.bitsets cimport (
     add_common_words, add_tokens, add_words, bit, clear_words, copy_common_words, copy_words,
 )
 from tokenseam.constraints.engine.spans cimport Span, Spans
 from tokenseam.constraints.engine.tokens cimport TextTokens
 from tokenseam.constraints.engine.trie cimport Trie
+from tokenseam.constraints.engine.views cimport Views
 from tokenseam.native cimport I32, U32, Bits, Int, IntVector, Long, u32
 
 @cython.final
@@ -32,13 +33,12 @@ cdef class Passages:
     cdef Int space
     cdef Int passed_over
     cdef bint wants_exits
-    cdef Int find(self, Int state, Int node, bint wants_exits)
-    cdef Int stand_in(self, Int state, Int node)
-    cdef bint closes_word(self, Int state, Int node)
-    cdef Int work_out(self, Int state, Int node, bint wants_exits)
-    cdef Int walk(self, Int node, Int state, Span span, Int left, bint sliced, bint ended)
-    cdef Int step(self, Int state, Int byte)
+    cdef Int find(self, Int state, Int node, bint wants_exits) except? -1
+    cdef bint closes_word(self, Int state, Int node) except? -1
+    cdef Int work_out(self, Int state, Int node, bint wants_exits) except? -1
+    cdef Int walk(self, Int node, Int state, Span span, Int left, bint sliced, bint ended) except? -1
+    cdef Int step(self, Int state, Int byte) except? -1
     cdef Int keep(self, Int first, Int stop) noexcept
-    cdef Int note_exit(self, Int node, Int mark)
-    cdef Int write(self, Int record, U32 out, bint first)
+    cdef Int note_exit(self, Int node, Int mark) except? -1
+    cdef Int write(self, Int record, U32 out, bint first) except? -1
     cdef Long bytes_used(self)

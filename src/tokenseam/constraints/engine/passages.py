@@ -13,7 +13,7 @@ import cython
 if not cython.compiled:
     from tokenseam.automata.lexemes import DONE, PENDING, QUOTE, QUOTED, Lexemes, state_of
     from tokenseam.automata.tables import TripleMap
-    from tokenseam.automata.terms import ANY_CHAR, ANY_TEXT, COMPLEMENT, FAR, WORDS, Terms
+    from tokenseam.automata.terms import FAR, Terms
     from tokenseam.constraints.engine.bitsets import (
         add_common_words,
         add_tokens,
@@ -26,6 +26,7 @@ if not cython.compiled:
     from tokenseam.constraints.engine.spans import Span, Spans
     from tokenseam.constraints.engine.tokens import TextTokens
     from tokenseam.constraints.engine.trie import Trie
+    from tokenseam.constraints.engine.views import Views
     from tokenseam.native import I32, U32, Bits, Int, IntVector, Long, u32
 
 _ALL = cython.declare(Bits, 0xFFFFFFFFFFFFFFFF)
@@ -59,29 +60,24 @@ class Passages:
 
     def find(self, state: Int, node: Int, wants_exits: cython.bint) -> Int:
         """Where in `records` the passage starts."""
+        views: Views = self.spans.views
+        if state & 3 == QUOTED:
+            state = 4 * views.quoted_view(state >> 2) + QUOTED
+        elif state & 3 != PENDING:
+            state = 4 * views.view(state >> 2)
         record: Int = self.known.get(state, node, wants_exits)
         if record < 0:
-            other: Int = self.stand_in(state, node)
-            if other == state:
-                record = self.work_out(state, node, wants_exits)
+            term: Int = state >> 2
+            if (
+                state & 3 == QUOTED
+                and views.excludes_words(term)
+                and not self.closes_word(state_of(self.terms.part(term, 0), QUOTED), node)
+            ):
+                record = self.find(state_of(views.any_string(term), QUOTED), node, wants_exits)
             else:
-                record = self.find(other, node, wants_exits)
+                record = self.work_out(state, node, wants_exits)
             self.known.put(state, node, wants_exits, record)
         return record
-
-    def stand_in(self, state: Int, node: Int) -> Int:
-        """A commoner state with the same passage, or the state itself."""
-        if state & 3 == PENDING:
-            return state
-        terms: Terms = self.terms
-        term: Int = state >> 2
-        if state & 3 == QUOTED and terms.kind(term) == COMPLEMENT:
-            # "Any string but these" differs from any string only for a token that closes one.
-            words: Int = terms.part(term, 0)
-            if terms.kind(words) == WORDS and not self.closes_word(state_of(words, QUOTED), node):
-                empty_too: cython.bint = self.lexemes.automaton.is_nullable(term)
-                return state_of(ANY_TEXT if empty_too else terms.repeat(ANY_CHAR, 1, FAR), QUOTED)
-        return state_of(self.spans.views.view(term), state & 3)
 
     def closes_word(self, state: Int, node: Int) -> cython.bint:
         """Whether a token below the node holds some of a string and then its closing quote."""
@@ -148,7 +144,7 @@ class Passages:
         records.data[record + 2] = self.exits.size
         records.data[record + 3] = 0
         records.extend(self.exits.data, 0, self.exits.size)
-        if nested >= 0 or self.inside.size > max(self.text.words >> 2, 64):
+        if nested >= 0 or self.inside.size > max(self.text.words >> 4, 64):
             whole = bytearray(4 * self.text.words)
             self.write(record, u32(whole), True)
             add_tokens(u32(whole), self.inside.data, 0, self.inside.size)
@@ -213,7 +209,7 @@ class Passages:
             self.keep(at, trie.links.data[4 * child + 1])
             if trie.links.data[4 * child + 1] == trie.links.data[4 * child + 2]:
                 continue
-            ends: cython.bint = self.wants_exits and target & 1
+            ends: cython.bint = self.wants_exits and target & 1 != 0
             target >>= 1
             rest: Int = left - (shape & 0xC0 != 0x80)
             stays: cython.bint = sliced or rest >= 0

@@ -23,11 +23,11 @@ cdef class Program:
     cdef bint needs_verifying
     cdef readonly str unspellable
     cdef readonly Int widest_token
-    cdef Int read(self, Node root)
-    cdef Int add_leaf(self, Int index, Node node)
-    cdef Int add_lexeme(self, Int index, Node node)
+    cdef Int read(self, Node root) except? -1
+    cdef Int add_leaf(self, Int index, Node node) except? -1
+    cdef Int add_lexeme(self, Int index, Node node) except? -1
     cdef Node resolved(self, Node node)
-    cdef Int spread(self, Int flag)
-    cdef Int leaf_state(self, Int index)
-    cdef Int bound(self, Int index, bint upper)
+    cdef Int spread(self, Int flag) except? -1
+    cdef Int leaf_state(self, Int index) except? -1
+    cdef Int bound(self, Int index, bint upper) except? -1
     cdef Long bytes_used(self)

@@ -5,4 +5,4 @@ from tokenseam.constraints.form cimport Node
 from tokenseam.native cimport Long
 
 cdef Arena arena_for(object tokenizer)
-cdef Masks masks_for(Arena arena, Node root)
+cdef Masks masks_for(Arena arena, object constraint, Node root)

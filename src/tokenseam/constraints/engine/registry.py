@@ -1,6 +1,8 @@
 """Keeps a tokenizer's arena, and the latest constraints' masks, within a budget of memory."""
 
 import threading
+import weakref
+from functools import partial
 from typing import Any
 
 import cython
@@ -29,18 +31,20 @@ def arena_for(tokenizer: Any) -> Arena:
     return tokenizer.attachments[Arena]  # type: ignore[no-any-return]
 
 
-def masks_for(arena: Arena, root: Node) -> Masks:
+def masks_for(arena: Arena, constraint: Any, root: Node) -> Masks:
     """The caller holds the arena's lock."""
     kept = arena.masks
-    masks: Masks | None = kept.pop(root, None)
+    key = id(constraint)
+    entry: tuple[Any, Any, Any] | None = kept.pop(key, None)
+    masks: Masks | None = entry[2] if entry is not None and entry[1] is root else None
     if masks is None or masks.bytes_used() > CONSTRAINT_BYTES:
         masks = Masks(arena, root)
-    if len(kept) >= CONSTRAINTS_KEPT:
-        del kept[next(iter(kept))]
     arena.requests += 1
     if arena.requests % 8 == 0:
         _trim(kept)
-    kept[root] = masks
+    # Masks go with their constraint, while their memory is still warm for the next one.
+    watcher = weakref.ref(constraint, partial(kept.pop, key)) if entry is None else entry[0]
+    kept[key] = watcher, root, masks
     return masks
 
 
@@ -48,10 +52,10 @@ def masks_for(arena: Arena, root: Node) -> Masks:
 def _trim(kept: dict[Any, Any]) -> None:
     total: Long = 0
     masks: Masks
-    for root, masks in reversed(list(kept.items())):
+    for count, (key, (_, _, masks)) in enumerate(reversed(kept.copy().items())):
         total += masks.bytes_used()
-        if total > CONSTRAINT_BYTES:
-            del kept[root]
+        if total > CONSTRAINT_BYTES or count >= CONSTRAINTS_KEPT:
+            kept.pop(key, None)
 
 
 def cache_bytes(tokenizer: Any) -> int:
@@ -60,6 +64,6 @@ def cache_bytes(tokenizer: Any) -> int:
     masks: Masks
     with arena.lock:
         total: Long = arena.bytes_used()
-        for masks in arena.masks.values():
+        for _, _, masks in arena.masks.copy().values():
             total += masks.bytes_used()
     return total

@@ -42,7 +42,7 @@ cdef class Spans:
     cdef bint knows(self, Int state) noexcept
     cdef Span choose(self, Int term, bint quoted)
     cdef Span explore(self, Int start, bint quoted, Bits low, Bits high)
-    cdef Int codes_of(self, Int partition)
+    cdef Int codes_of(self, Int partition) except? -1
     cdef Int mark(self, Int cell, Int code) noexcept
     cdef Span cut_to(self, Span whole, Int length)
     cdef Int lighter(self, Int cell, Int other) noexcept

@@ -68,7 +68,7 @@ class Spans:
         self.serial = 0
         self.queue = IntVector()  # each a term, and the lightest cell on the way to it
         self.culprit = -1  # the lightest cell of a run that died in the last `explore`
-        self.views: Views = Views(self.terms, text.longest)
+        self.views: Views = Views(self.terms, text)
 
     def span(self, state: Int) -> Span:
         """The span of a state that is not inside a character."""
@@ -158,7 +158,7 @@ class Spans:
                 term: Int = queue.data[done]
                 lightest: Int = queue.data[done + 1]
                 done += 2
-                undying: cython.bint = self.terms.flags.data[term] & UNDYING
+                undying: cython.bint = self.terms.flags.data[term] & UNDYING != 0
                 if undying or self.automaton.is_nullable(term):
                     span.accepts |= not quoted
                     span.onward_low |= bit(QUOTE) if quoted else 0
@@ -251,5 +251,7 @@ class Spans:
         return 0
 
     def bytes_used(self) -> Long:
-        vectors: Long = self.cell_codes.capacity + self.seen.capacity + self.views.known.capacity
+        vectors: Long = (
+            self.cell_codes.capacity + self.seen.capacity + 2 * self.views.known.capacity
+        )
         return 4 * vectors + 160 * len(self.known)

@@ -25,6 +25,7 @@ cdef class TextTokens:
     cdef IntVector wide_chars
     cdef IntVector wide_codes
     cdef IntVector weights
+    cdef IntVector before_quote
     cdef list containing
     cdef list at_most
     cdef bytearray everything
@@ -34,7 +35,7 @@ cdef class TextTokens:
     cdef readonly set lone_chars
     cdef readonly set lone_bytes
     cdef readonly set stray_bytes
-    cdef Int classify(self, Int token, U8 groups)
-    cdef Int make_sets(self, IntVector lengths)
+    cdef Int classify(self, Int token, U8 groups) except? -1
+    cdef Int make_sets(self, IntVector lengths) except? -1
     cdef Int weight(self, Bits low, Bits high) noexcept
     cdef bytearray made_of(self, Bits low, Bits high, bint after_space)

@@ -152,6 +152,7 @@ class TextTokens:
         spaced: U32 = u32(self.spaced)
         # How often each code occurs. A leading space has passages of its own, so it costs nothing.
         self.weights = IntVector(128)
+        self.before_quote = IntVector(256)  # by byte: whether a quote follows it in some token
         index: Int
         at: Int
         for index in range(self.ids.size):
@@ -163,6 +164,8 @@ class TextTokens:
                 add_token(u32(self.at_most[lengths.data[index]]), token)
             for at in range(self.offsets[token], self.offsets[token + 1]):
                 add_token(u32(self.containing[self.codes[at]]), token)
+                if self.data[at] == 0x22 and at > self.offsets[token]:
+                    self.before_quote.data[self.data[at - 1]] = True
                 if self.data[at] != 0x20:
                     self.weights.data[self.codes[at]] += 1
                 elif at > self.offsets[token]:

@@ -16,13 +16,15 @@ cdef class Trie:
     cdef Interner remainders
     cdef IntVector remainder_roots
     cdef IntVector scratch
-    cdef Int add_node(self, Int first, Int stop, Int depth, Int label)
-    cdef Int expand(self, Int node)
-    cdef Int sort_entries(self, Int first, Int stop, Int depth)
-    cdef Int child_count(self, Int node)
+    cdef IntVector pairs
+    cdef Int add_node(self, Int first, Int stop, Int depth, Int label) except? -1
+    cdef Int expand(self, Int node) except? -1
+    cdef Int sort_entries(self, Int first, Int stop, Int depth) except? -1
+    cdef Int child_count(self, Int node) except? -1
     cdef Int child_from(self, Int first, Int stop, Int byte) noexcept
-    cdef Int child(self, Int node, Int byte)
-    cdef Int add_own_tokens(self, Int node, IntVector out)
+    cdef Int child(self, Int node, Int byte) except -2
+    cdef Int follow(self, Int node, I32 symbols, Int offset, IntVector out) except -2
+    cdef Int add_own_tokens(self, Int node, IntVector out) except? -1
     cdef Int entry_count(self, Int node) noexcept
-    cdef Int root_of(self, IntVector entries)
+    cdef Int root_of(self, IntVector entries) except? -1
     cdef Long bytes_used(self) noexcept

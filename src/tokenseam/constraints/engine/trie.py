@@ -42,6 +42,11 @@ class Trie:
             node: Int = waiting.data[waiting.size]
             for at in range(self.child_count(node) - 1, -1, -1):
                 waiting.push(self.links.data[4 * node + 3] + at)
+        # The nodes that two ASCII bytes lead to: the widest levels need no search.
+        self.pairs = IntVector(128 * 128)
+        for at in range(128 * 128):
+            node = self.child(0, at >> 7)
+            self.pairs.push(self.child(node, at & 127) if node >= 0 else -1)
 
     def add_node(self, first: Int, stop: Int, depth: Int, label: Int) -> Int:
         codes: U8 = self.text.codes
@@ -164,6 +169,23 @@ class Trie:
         first: Int = self.links.data[4 * node + 3]
         found: Int = first + byte if count == 256 else self.child_from(first, first + count, byte)
         return found if found < first + count and self.shapes.data[found] & 255 == byte else -1
+
+    def follow(self, node: Int, symbols: I32, offset: Int, out: IntVector) -> Int:
+        """Appends the tokens along some bytes, which end with -1.
+
+        Returns the node at their end if any token goes on from there, or else -1.
+        """
+        at: Int = offset
+        second: Int = offset + 1 if node == 0 else -1
+        while symbols[at] >= 0:
+            if at == second and symbols[offset] | symbols[at] < 128:
+                node = self.pairs.data[symbols[offset] << 7 | symbols[at]]
+            else:
+                node = self.child(node, symbols[at])
+            if node < 0 or not self.add_own_tokens(node, out):
+                return -1
+            at += 1
+        return node
 
     def add_own_tokens(self, node: Int, out: IntVector) -> Int:
         """Appends the tokens that stop at a node, and returns how many children it has."""

@@ -1,27 +1,69 @@
-"""Terms less the bounds that no single token can reach, so that counted states share masks."""
+"""Terms less what no single token can reach, so that counts and keys share their masks."""
+
+import string
 
 import cython
 
 if not cython.compiled:
     from tokenseam.automata.terms import (
+        ANY_CHAR,
         CHARS,
+        COMPLEMENT,
         EITHER,
         FAR,
         LENGTH,
+        NULLABLE,
         PLAIN,
         REPEAT,
         SEQUENCE,
         WORDS,
         Terms,
     )
+    from tokenseam.constraints.engine.tokens import TextTokens
     from tokenseam.native import Int, IntVector, Long
 
 
 class Views:
-    def __init__(self, terms: Terms, longest: int) -> None:
+    def __init__(self, terms: Terms, text: TextTokens) -> None:
         self.terms = terms
-        self.horizon = longest + 1
+        self.horizon = text.longest + 1
         self.known = IntVector()
+        self.known_quoted = IntVector()
+        # By ASCII character: whether some token may hold it, however spelled, and then a quote.
+        self.closable = IntVector(128)
+        after_hex = any([text.before_quote.data[ord(digit)] for digit in string.hexdigits])  # noqa: C419
+        for letter in range(128):
+            has_short_escape = letter < 0x20 or chr(letter) in '"\\/'
+            self.closable.push(text.before_quote.data[letter] or after_hex or has_short_escape)
+
+    def quoted_view(self, term: Int) -> Int:
+        """`view`, in a JSON string. There "any string but these" is mostly as any string."""
+        if term >= self.known_quoted.size:
+            self.known_quoted.grow(self.terms.table.count - self.known_quoted.size, -1)
+        if self.known_quoted.data[term] < 0:
+            plain: cython.bint = self.excludes_words(term) and not self.may_close(term)
+            self.known_quoted.data[term] = self.any_string(term) if plain else self.view(term)
+        return self.known_quoted.data[term]
+
+    def excludes_words(self, term: Int) -> cython.bint:
+        terms: Terms = self.terms
+        return terms.kind(term) == COMPLEMENT and terms.kind(terms.part(term, 0)) == WORDS
+
+    def any_string(self, term: Int) -> Int:
+        """Every string, with the empty one if the term has it."""
+        return self.terms.repeat(ANY_CHAR, not self.terms.flags.data[term] & NULLABLE, FAR)
+
+    def may_close(self, term: Int) -> cython.bint:
+        """Whether a token might hold the end of an excluded word and then the closing quote."""
+        terms: Terms = self.terms
+        words: Int = terms.part(term, 0)
+        word: Int
+        for word in range(terms.part(words, 0), terms.part(words, 1)):
+            if terms.letter(word, terms.part(words, 2)) >= 0:
+                last: Int = terms.letter(word + 1, -2)
+                if last >= 128 or self.closable.data[last]:
+                    return True
+        return False
 
     def view(self, term: Int) -> Int:
         """A term that no single token can tell from this one."""
