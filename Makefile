@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet
 
-.PHONY: demo test test-exhaustive lint build bench
+.PHONY: demo test test-exhaustive test-install lint build bench
 
 demo: build
 	$(BIN)/tokenseam generate google/flan-t5-small \
@@ -15,6 +15,9 @@ test: lint build
 
 test-exhaustive: build $(VENV)/test.stamp
 	$(BIN)/pytest -q -n 2 -m exhaustive
+
+test-install:
+	$(PYTHON) scripts/check_install.py $(PYTHONS)
 
 lint: $(VENV)/test.stamp
 	$(BIN)/ruff check .
