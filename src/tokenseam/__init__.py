@@ -37,6 +37,15 @@ _HOMES = {
     "tool_calls": "constraints.tools",
     "ToolCall": "constraints.tools",
     "load": "loading",
+    "inspect": "audit.inspection",
+    "Inspection": "audit.inspection",
+    "check": "audit.checking",
+    "Report": "audit.checking",
+    "diff": "audit.comparison",
+    "Comparison": "audit.comparison",
+    "convert": "audit.conversion",
+    "Conversion": "audit.conversion",
+    "Finding": "audit.findings",
     "json_schema": "constraints.schema.lowering",
     "load_model": "generation.loading",
     "Model": "generation.model",
@@ -44,6 +53,15 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from tokenseam.audit.checking import Report as Report
+    from tokenseam.audit.checking import check as check
+    from tokenseam.audit.comparison import Comparison as Comparison
+    from tokenseam.audit.comparison import diff as diff
+    from tokenseam.audit.conversion import Conversion as Conversion
+    from tokenseam.audit.conversion import convert as convert
+    from tokenseam.audit.findings import Finding as Finding
+    from tokenseam.audit.inspection import Inspection as Inspection
+    from tokenseam.audit.inspection import inspect as inspect
     from tokenseam.constraints.basic import choice as choice
     from tokenseam.constraints.basic import regex as regex
     from tokenseam.constraints.basic import text as text

@@ -18,6 +18,10 @@ COMMANDS = [
     "generate",
     "encode",
     "decode",
+    "inspect",
+    "check",
+    "diff",
+    "convert",
 ]
 
 BAD_INPUT = 2

@@ -1,0 +1,105 @@
+"""Normalizers and pre-tokenizers, as tokenizer.json writes them."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import structs
+
+from tokenseam import spec as data
+from tokenseam.formats.patterns import GPT2, R50K
+from tokenseam.formats.writers.spelling import in_dialect
+from tokenseam.spec import PieceType, TokenizerSpec
+
+Json = dict[str, Any]
+
+
+def sequence(key: str, steps: list[Json]) -> Json | None:
+    return {"type": "Sequence", key: steps} if len(steps) > 1 else next(iter(steps), None)
+
+
+def written(steps: Iterable[data.Normalizer | data.PreTokenizer]) -> list[Json]:
+    return list(map(_step, steps))
+
+
+def _step(step: data.Normalizer | data.PreTokenizer) -> Json:
+    match step:
+        case data.UnicodeForm(form):
+            return {"type": form}
+        case data.Strip(left, right):
+            return {"type": "Strip", "strip_left": left, "strip_right": right}
+        case data.Prepend(text):
+            return {"type": "Prepend", "prepend": text}
+        case data.Precompiled(charsmap):
+            return {"type": "Precompiled", "precompiled_charsmap": b64encode(charsmap).decode()}
+        case data.ByteAlphabet():
+            return {"type": "ByteLevel"}
+    fields = {"type": type(step).__name__} | structs.asdict(step)
+    if isinstance(pattern := fields.get("pattern"), str):
+        fields["pattern"] = {"String": pattern}
+    elif pattern:
+        fields["pattern"] = {"Regex": in_dialect(pattern, "oniguruma")}
+    if "behavior" in fields:
+        fields["behavior"] = fields["behavior"].title().replace("_", "")
+    return fields | ({"trim_offsets": False} if isinstance(step, data.ByteLevel) else {})
+
+
+def normalizers(spec: TokenizerSpec) -> Iterator[data.Normalizer]:
+    for step in spec.normalizers:
+        if isinstance(step, data.SentencePieceNormalizer):
+            yield from _sentencepiece(step, spec.library == "llama.cpp")
+        else:
+            yield step
+
+
+def _sentencepiece(
+    step: data.SentencePieceNormalizer, is_llama_cpp: bool
+) -> Iterator[data.Normalizer]:
+    if step.charsmap:
+        from tokenseam.formats.writers.charsmap import steps_for
+
+        yield from steps_for(step.charsmap)
+    collapses = step.remove_extra_whitespaces
+    if collapses:
+        last = "[ ▁]" if step.escape_whitespaces and not is_llama_cpp else " "
+        yield data.Replace(data.Pattern(" {2,}"), " ")
+        yield data.Replace(data.Pattern(rf"(?<!{last}){last}+\z|\A "), "")
+    if step.add_dummy_prefix and step.treat_whitespace_as_suffix:
+        yield data.Replace(data.Pattern(r"(?!\A)\z"), " ")
+    elif step.add_dummy_prefix or (is_llama_cpp and collapses):
+        yield data.Prepend("▁" if step.escape_whitespaces else " ")
+    if step.escape_whitespaces:
+        yield data.Replace(" ", "▁")
+
+
+def whole_pieces(spec: TokenizerSpec, names: list[str]) -> list[str]:
+    """What sentencepiece's BPE and char models take whole. An added token would get a dummy space
+    on the wrong side, so these are cut out as words, and words are looked up whole."""
+    if spec.library != "sentencepiece" or not isinstance(
+        spec.model, data.ScoreBPE | data.CharLevel
+    ):
+        return []
+    types = spec.model.pieces.types
+    return [names[n] for n, piece_type in enumerate(types) if piece_type == PieceType.USER_DEFINED]
+
+
+def pre_tokenizers(spec: TokenizerSpec, names: list[str]) -> Iterator[data.PreTokenizer]:
+    model, steps = spec.model, spec.pre_tokenizers
+    is_marked = data.ByteAlphabet() in spec.normalizers
+    is_marked |= any(isinstance(step, data.ByteLevel) for step in steps)
+    if model.pieces.byte_level and not is_marked:
+        last = getattr(steps[-1], "pattern", None) if steps else None
+        is_gpt2 = isinstance(last, data.Pattern) and last.source in (GPT2, R50K)
+        yield from steps[:-1] if is_gpt2 else steps
+        yield data.ByteLevel(use_regex=is_gpt2)
+        return
+    yield from steps
+    if whole := whole_pieces(spec, names):
+        longest_first = sorted(whole, key=len, reverse=True)
+        source = "|".join(re.sub(r"[][\\^$.|?*+(){}]", r"\\\g<0>", text) for text in longest_first)
+        yield data.Split(data.Pattern(source))
+        # Or the text <0x41>, as a whole word, would be looked up as that byte.
+        yield data.Split(data.Pattern(r"\A<(?=0x[0-9A-F]{2}>\z)"))
+    elif isinstance(model, data.WordLevel) and spec.library == "sentencepiece":
+        yield data.Split("▁", "merged_with_next")
