@@ -38,6 +38,7 @@ def random_expression(rng):
         [
             body,
             body,
+            x.repeat(parse(rng.choice(ATOMS)), 9 * low, 9 * low + rng.randrange(40)),
             x.with_length(body, low, low + rng.choice([4, 17, 22, 60, 300])),
             x.both(searched(), x.complement(words)),
             x.both(searched(), searched()),

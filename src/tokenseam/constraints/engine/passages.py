@@ -13,7 +13,7 @@ import cython
 if not cython.compiled:
     from tokenseam.automata.lexemes import DONE, PENDING, QUOTE, QUOTED, Lexemes, state_of
     from tokenseam.automata.tables import TripleMap
-    from tokenseam.automata.terms import FAR, Terms
+    from tokenseam.automata.terms import CHARS, FAR, REPEAT, Terms
     from tokenseam.constraints.engine.bitsets import (
         add_common_words,
         add_tokens,
@@ -22,9 +22,10 @@ if not cython.compiled:
         clear_words,
         copy_common_words,
         copy_words,
+        has_token,
     )
     from tokenseam.constraints.engine.spans import Span, Spans
-    from tokenseam.constraints.engine.tokens import TextTokens
+    from tokenseam.constraints.engine.tokens import MAX_COUNTED, TextTokens
     from tokenseam.constraints.engine.trie import Trie
     from tokenseam.constraints.engine.views import Views
     from tokenseam.native import I32, U32, Bits, Int, IntVector, Long, u32
@@ -67,16 +68,44 @@ class Passages:
             state = 4 * views.view(state >> 2)
         record: Int = self.known.get(state, node, wants_exits)
         if record < 0:
-            term: Int = state >> 2
-            if (
-                state & 3 == QUOTED
-                and views.excludes_words(term)
-                and not self.closes_word(state_of(self.terms.part(term, 0), QUOTED), node)
-            ):
-                record = self.find(state_of(views.any_string(term), QUOTED), node, wants_exits)
-            else:
+            if state & 3 == QUOTED:
+                record = self.borrow(state >> 2, node, wants_exits)
+            if record < 0:
                 record = self.work_out(state, node, wants_exits)
             self.known.put(state, node, wants_exits, record)
+        return record
+
+    def borrow(self, term: Int, node: Int, wants_exits: cython.bint) -> Int:
+        """The passage of a string, made from that of a commoner one; or -1."""
+        terms: Terms = self.terms
+        views: Views = self.spans.views
+        if views.excludes_words(term):
+            if self.closes_word(state_of(terms.part(term, 0), QUOTED), node):
+                return -1
+            return self.find(state_of(views.any_string(term), QUOTED), node, wants_exits)
+        if node or terms.kind(term) != REPEAT or terms.kind(terms.part(term, 0)) != CHARS:
+            return -1
+        # Beyond the reach of quotes and escapes, a count only limits the length of tokens.
+        high: Int = terms.part(term, 2)
+        low: Int = min(terms.part(term, 1), self.text.string_reach + 1)
+        plain: Int = terms.repeat(terms.part(term, 0), low, FAR)
+        if plain == term or high <= self.text.string_reach or MAX_COUNTED < high < FAR:
+            return -1
+        source: Int = self.find(state_of(plain, QUOTED), node, wants_exits)
+        return source if high == FAR else self.shortened(source, high)
+
+    def shortened(self, source: Int, length: Int) -> Int:
+        """A copy of a record, less the tokens inside that have more than `length` characters."""
+        records: IntVector = self.records
+        short: U32 = u32(self.text.at_most[length])
+        record: Int = records.size
+        ids: Int = source + 4 + records.data[source + 2]
+        at: Int
+        for at in range(source, ids + records.data[source + 3]):
+            if at < ids or has_token(short, records.data[at]):
+                records.push(records.data[at])
+        records.data[record + 1] = min(length, records.data[source + 1])
+        records.data[record + 3] = records.size - record - (ids - source)
         return record
 
     def closes_word(self, state: Int, node: Int) -> cython.bint:

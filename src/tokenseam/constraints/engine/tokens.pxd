@@ -24,6 +24,7 @@ cdef class TextTokens:
     cdef IntVector ids
     cdef IntVector wide_chars
     cdef IntVector wide_codes
+    cdef Int string_reach
     cdef IntVector weights
     cdef IntVector before_quote
     cdef list containing

@@ -153,6 +153,7 @@ class TextTokens:
         # How often each code occurs. A leading space has passages of its own, so it costs nothing.
         self.weights = IntVector(128)
         self.before_quote = IntVector(256)  # by byte: whether a quote follows it in some token
+        self.string_reach = 0  # the most characters before a quote, or in a token with an escape
         index: Int
         at: Int
         for index in range(self.ids.size):
@@ -166,6 +167,9 @@ class TextTokens:
                 add_token(u32(self.containing[self.codes[at]]), token)
                 if self.data[at] == 0x22 and at > self.offsets[token]:
                     self.before_quote.data[self.data[at - 1]] = True
+                    self.string_reach = max(self.string_reach, at - self.offsets[token])
+                if self.data[at] == 0x5C:
+                    self.string_reach = max(self.string_reach, lengths.data[index])
                 if self.data[at] != 0x20:
                     self.weights.data[self.codes[at]] += 1
                 elif at > self.offsets[token]:
