@@ -1,5 +1,6 @@
 """`json_schema`: from what a user holds to a constraint."""
 
+import gc
 import json
 from collections.abc import Callable
 from functools import partial
@@ -45,6 +46,9 @@ def json_schema(
         raise ConstraintError(
             "JSON Schema at #/$schema: draft 3 is not read. Use draft 4 or later."
         )
+    # Collections on the way would age the short-lived terms, which then bring on full ones.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         root = Writer(reader).write(reader.term(schema, scope), chosen)
     except CycleError as error:
@@ -54,6 +58,9 @@ def json_schema(
         ) from None
     except RecursionError:
         raise LimitError("JSON Schema at #: it is nested too deeply. Flatten it.") from None
+    finally:
+        if was_collecting:
+            gc.enable()
     if root is NOTHING:
         raise ConstraintError(
             "JSON Schema at #: no value meets it. Look for keywords that contradict each other."
