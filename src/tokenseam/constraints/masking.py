@@ -4,9 +4,9 @@ Floats are handled as their bits, so one loop serves 16, 32 and 64 of them. Logi
 `values[start + t * step]`, and the row's mask starts at `mask[first]`. Callers see to it that both
 reach as far as `width` needs.
 
-Real masks are mostly empty words (between values) or mostly full ones (inside a string). An empty
-word is a plain fill, a word with few holes is patched, and the rest go through a loop with no
-branch, which compilers turn into vector code.
+An empty word of a mask is a plain fill. Every other word goes through a loop with no branch, which
+compilers turn into vector code. That holds for full words too: inside a string they alternate with
+the others at random, and skipping them costs more than it saves.
 """
 
 from array import array
@@ -37,6 +37,16 @@ def _lowest(word: cython.uint) -> Size:
 
 
 @cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)  # type: ignore[no-untyped-call]
+def _from(values: Floats, start: Size) -> Floats:
+    if cython.compiled:
+        return values + start  # type: ignore[operator, no-any-return]
+    else:
+        return values[start:]
+
+
+@cython.cfunc
 @cython.exceptval(check=False)  # type: ignore[no-untyped-call]
 def _mask_row(
     values: Floats,
@@ -47,30 +57,23 @@ def _mask_row(
     first: Size,
     minus_infinity: Bits,
 ) -> Int:
-    bits: U32 = _bits
+    bits = cython.declare(cython.uint[32])  # A local copy cannot overlap the logits.
     whole: Size = width >> 5 if step == 1 else 0
     index: Size
     at: Size
     holes: cython.uint
+    for at in range(32):
+        bits[at] = _bits[at]
     for index in range(whole):
         word: cython.uint = mask[first + index]
-        if word == 0xFFFFFFFF:
-            continue
-        base: Size = start + (index << 5)
+        block: Floats = _from(values, start + (index << 5))
         if word == 0:
             for at in range(32):
-                values[base + at] = minus_infinity
-            continue
-        holes = word ^ 0xFFFFFFFF
-        past_two: cython.uint = holes & (holes - 1)
-        past_two &= past_two - 1
-        if past_two == 0:
-            values[base + _lowest(holes)] = minus_infinity
-            values[base + _lowest(holes & (holes - 1) or holes)] = minus_infinity
+                block[at] = minus_infinity
         else:
             for at in range(32):
-                value = values[base + at]
-                values[base + at] = value if word & bits[at] else minus_infinity
+                hole: cython.int = 0 if word & bits[at] else -1
+                block[at] ^= (block[at] ^ minus_infinity) & hole
     for index in range(whole, (width + 31) >> 5):
         holes = mask[first + index] ^ 0xFFFFFFFF
         if holes:

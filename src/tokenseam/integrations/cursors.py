@@ -96,6 +96,9 @@ class Masker:
         row: cython.Py_ssize_t
         for row in range(len(self.rows)):
             self.fill(row, cursors[row])
+        return self.apply_filled(logits, cursors)
+
+    def apply_filled(self, logits: Any, cursors: Any) -> list[int]:
         stuck = []
         for row in mask_logits(logits, self.masks, True):
             if cursors[row].is_open:
