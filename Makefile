@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet
 
-.PHONY: demo test test-exhaustive test-install lint build bench
+.PHONY: demo test test-exhaustive test-engines test-install lint build bench
 
 demo: build
 	$(BIN)/tokenseam generate google/flan-t5-small \
@@ -15,6 +15,12 @@ test: lint build
 
 test-exhaustive: build $(VENV)/test.stamp
 	$(BIN)/pytest -q -n 2 -m exhaustive
+
+# Without a GPU, vLLM's kernels run in Triton's interpreter.
+test-engines:
+	$(MAKE) VENV=.venv-engines build .venv-engines/engines.stamp
+	TRITON_INTERPRET=1 CUDA_VISIBLE_DEVICES= .venv-engines/bin/pytest -q -m "" tests/engines
+	.venv-engines/bin/pytest -q $$(grep -rl --include=*.py --exclude-dir=engines llama_cpp tests)
 
 test-install:
 	$(PYTHON) scripts/check_install.py $(PYTHONS)
@@ -40,6 +46,12 @@ $(VENV)/demo.stamp: pyproject.toml
 
 $(VENV)/test.stamp: $(VENV)/demo.stamp
 	$(PIP) install --group test
+	touch $@
+
+# The servers come without their dependencies, which hold gigabytes of CUDA libraries.
+$(VENV)/engines.stamp: $(VENV)/test.stamp
+	CMAKE_ARGS="-DLLAVA_BUILD=OFF -DCMAKE_CXX_FLAGS_RELEASE=-O1" $(PIP) install --group engines
+	$(PIP) install --no-deps --no-compile --group servers
 	touch $@
 
 $(VENV)/bench.stamp: $(VENV)/test.stamp

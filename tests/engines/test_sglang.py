@@ -43,9 +43,7 @@ SCHEMA = {
 def tokenizer():
     tokenizer = get_tokenizer(tokenizers.HUB["smollm2"])
     tokenizer.add_tokens(["<think>", "</think>", "<tool_call>", "</tool_call>"])
-    tokenizer.chat_template += (
-        "{% if false %}<think></think><tool_call></tool_call>{% endif %}"
-    )
+    tokenizer.chat_template += "{% if false %}<think></think><tool_call></tool_call>{% endif %}"
     return tokenizer
 
 
