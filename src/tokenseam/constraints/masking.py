@@ -41,7 +41,7 @@ def _lowest(word: cython.uint) -> Size:
 @cython.exceptval(check=False)  # type: ignore[no-untyped-call]
 def _from(values: Floats, start: Size) -> Floats:
     if cython.compiled:
-        return values + start  # type: ignore[operator, no-any-return]
+        return values + start  # type: ignore[operator, return-value]
     else:
         return values[start:]
 
@@ -57,7 +57,8 @@ def _mask_row(
     first: Size,
     minus_infinity: Bits,
 ) -> Int:
-    bits = cython.declare(cython.uint[32])  # A local copy cannot overlap the logits.
+    # A local copy cannot overlap the logits.
+    bits = cython.declare(cython.uint[32])  # type: ignore[misc, valid-type]
     whole: Size = width >> 5 if step == 1 else 0
     index: Size
     at: Size
