@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import Final
 
+import cython
+
 UNBOUNDED: Final = -1
 
 # Sorted bounds (start, stop, start, stop, ...) of half-open ranges that neither touch nor overlap.
@@ -31,9 +33,10 @@ class Operator(IntEnum):
     ATOMIC = 11
 
 
+# Trees have no cycles, and caches keep many, so the garbage collector is spared them.
+@cython.no_gc
+@cython.cclass
 class Expression:
-    __slots__ = ("chars", "high", "lazy", "low", "operator", "parts", "words")
-
     def __init__(
         self,
         operator: Operator,

@@ -11,7 +11,6 @@ from tokenseam.constraints.engine.views cimport Views
 from tokenseam.native cimport I32, U64, Bits, Int, IntVector, Long
 
 @cython.final
-@cython.no_gc
 cdef class Span:
     cdef Bits low
     cdef Bits high

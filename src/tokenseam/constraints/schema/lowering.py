@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Final, Literal
 
 from tokenseam.constraints.constraint import Constraint
-from tokenseam.constraints.form import NOTHING
+from tokenseam.constraints.form import NOTHING, Node
 from tokenseam.constraints.schema import layout
 from tokenseam.constraints.schema.reader import Reader
 from tokenseam.constraints.schema.values import CycleError
@@ -40,15 +40,24 @@ def json_schema(
         from tokenseam.constraints.schema.typed import schema_of_type
 
         schema, decode = schema_of_type(schema)
+    # Collections on the way would age the short-lived terms, which then bring on full ones.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        root, not_enforced = _lower(schema, chosen, lenient)
+    finally:
+        if was_collecting:
+            gc.enable()
+    return Constraint(root, "JSON Schema", parse=partial(_parse, decode), not_enforced=not_enforced)
+
+
+def _lower(schema: Any, chosen: Any, lenient: bool) -> tuple[Node, tuple[str, ...]]:
     reader = Reader(schema, lenient)
     scope = reader.document.scope
     if scope.draft == 3:
         raise ConstraintError(
             "JSON Schema at #/$schema: draft 3 is not read. Use draft 4 or later."
         )
-    # Collections on the way would age the short-lived terms, which then bring on full ones.
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
         root = Writer(reader).write(reader.term(schema, scope), chosen)
     except CycleError as error:
@@ -58,19 +67,11 @@ def json_schema(
         ) from None
     except RecursionError:
         raise LimitError("JSON Schema at #: it is nested too deeply. Flatten it.") from None
-    finally:
-        if was_collecting:
-            gc.enable()
     if root is NOTHING:
         raise ConstraintError(
             "JSON Schema at #: no value meets it. Look for keywords that contradict each other."
         )
-    return Constraint(
-        root,
-        "JSON Schema",
-        parse=partial(_parse, decode),
-        not_enforced=tuple(reader.not_enforced.values()),
-    )
+    return root, tuple(reader.not_enforced.values())
 
 
 def _layout(whitespace: str, indent: int | None) -> Any:
