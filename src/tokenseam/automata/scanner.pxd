@@ -3,6 +3,7 @@ from tokenseam.automata cimport charsets
 ctypedef Py_UCS4 Char
 
 cdef class Scanner:
+    cdef Py_ssize_t steps_left
     cdef str pattern
     cdef Py_ssize_t size
     cdef Py_ssize_t at
@@ -17,6 +18,7 @@ cdef class Scanner:
 
     cdef object error(self, str problem, Py_ssize_t at)
     cdef int deepen(self, Py_ssize_t at) except -1
+    cdef int spend(self, Py_ssize_t steps) except -1
     cdef Char peek(self, Py_ssize_t offset=*) noexcept
     cdef bint take(self, Char wanted) noexcept
     cdef str until(self, str closer, str what)

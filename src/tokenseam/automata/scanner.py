@@ -16,6 +16,10 @@ if not cython.compiled:
     Char: TypeAlias = str
 
 MAX_NESTING: Final = 100
+# Of arithmetic on classes, where a few characters of a pattern stand for a thousand ranges.
+MAX_STEPS: Final = 30_000_000
+
+_CASED_CHARS: Final = 3000  # about so many have another case
 
 # ECMA-262 reads these as plain letters, or refuses them; their authors mean another dialect's.
 _FOREIGN_ESCAPES: Final = "AZzGQERXKhHe"
@@ -43,6 +47,7 @@ class Scanner:
         self.splits = dialect.splits
         self.flags = 0
         self.depth = 0
+        self.steps_left = MAX_STEPS
 
     def error(self, problem: str, at: cython.Py_ssize_t) -> Error:
         line = self.pattern.count("\n", 0, at) + 1
@@ -61,6 +66,13 @@ class Scanner:
         if self.depth > MAX_NESTING:
             problem = f"nested more than {MAX_NESTING} deep; flatten the pattern"
             raise LimitError(str(self.error(problem, at)))
+        return 0
+
+    def spend(self, steps: cython.Py_ssize_t) -> cython.int:
+        self.steps_left -= steps
+        if self.steps_left < 0:
+            problem = "it has thousands of large classes; use fewer, or a count such as {1000}"
+            raise LimitError(str(self.error(problem, min(self.at, self.size))))
         return 0
 
     def peek(self, offset: cython.Py_ssize_t = 0) -> Char:
@@ -84,6 +96,7 @@ class Scanner:
 
     def folded(self, members: CharSet) -> CharSet:
         if self.flags and self.flags & IGNORE_CASE:
+            self.spend(len(members) + 25 * min(charsets.size(members), _CASED_CHARS))
             return dialects.any_case(self.dialect, members, self.flags & ASCII)
         return members
 
@@ -117,6 +130,7 @@ class Scanner:
                 f"unknown property {name!r}; use a general category, script or binary property"
             )
             raise self.error(problem, start)
+        self.spend(len(members) * negative)
         if self.is_ecma and negative:
             return self.folded(charsets.complement(members))
         if not self.is_oniguruma:
@@ -227,6 +241,7 @@ class Scanner:
         if self.is_ecma:
             number = self._number(10, 1, 9)
             self.at = start + 1
+            self.spend(0 if bracketed or first == "0" else self.size // 8)
             if bracketed or first == "0" or number > _count_groups(self.pattern, number):
                 code = self._number(8, 1, 3 if first <= "3" else 2)
                 if code < 0:
@@ -299,6 +314,8 @@ class Scanner:
             if first >= 0:
                 ranges.append((first, last))
         sets.append(self.folded(charsets.from_ranges(ranges)))
+        for members in sets:
+            self.spend(2 * len(members))
         return charsets.union_of(sets)
 
     def _at_operator(self) -> cython.bint:

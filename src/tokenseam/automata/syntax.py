@@ -150,6 +150,8 @@ class _Parser(Scanner):
             self.looks_around = True
             before = items[at - 1] if at else EMPTY
             after = items[at + 1] if at + 1 < len(items) else EMPTY
+            if before.operator is not _WORDS and after.operator is not _WORDS:
+                self.spend(2 * len(word))
             items[at] = lookaround.word_boundary(self.dialect, word, negative, before, after)
         return items[0] if len(items) == 1 else regular.sequence(*items)
 

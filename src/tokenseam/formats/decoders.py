@@ -5,15 +5,17 @@ give the table. The others tidy the joined text: WordPiece's clean-up, CTC's dro
 stripping spaces at the ends. Decoding here has no such pass but for the one dummy space.
 """
 
+from math import prod
 from time import monotonic
 from typing import Any, NamedTuple
 
 from tokenseam import spec
-from tokenseam.errors import LoadError
+from tokenseam.errors import LimitError, LoadError
 from tokenseam.formats.components import Component, flatten
 from tokenseam.formats.table import Table, table_of
 
 _SECONDS_TO_REPLACE = 20
+_MAX_UNROLLED = 10_000  # the `regex` library writes out each count
 
 
 class Decoded(NamedTuple):
@@ -116,6 +118,9 @@ def _replaced(texts: Table, step: Component, is_joined: bool) -> Table:
         )
     import regex
 
+    counts = regex.findall(r"\{\s*0*([1-9][0-9]{0,9})", pattern.source)
+    if prod(map(int, counts[:1000])) > _MAX_UNROLLED or len(counts) > 1000:
+        raise LimitError(f"the counts in {step.place}.pattern multiply to over {_MAX_UNROLLED:,}")
     try:
         compiled = regex.compile(pattern.source, regex.MULTILINE)
         template = content.replace("\\", r"\\")

@@ -23,11 +23,12 @@ from tokenseam.errors import LimitError
 
 MAX_TEMPLATE_WORDS: Final = 200_000
 
-# A line break is a word, unless the next line that is not blank goes on with `|`.
+# A line break is a word, unless the next line that is not blank goes on with `|`. A stray `\"` is
+# one too, or each in a string that is never closed would start another search for the end.
 _WORD: Final = re.compile(
     r"""(?: [ \t\r]++ | (?://|\#).*+ | \\[ ]*+\n | \n (?:\s++|(?://|\#).*+)*+ (?=\|) )*+
     ( \w++ | "(?:[^"\\\n]++|\\.)*+"i? | \n | /(?:[^/\\]++|\\[\s\S])++/[imslux]*+ | %\w++ | \.\. | ->
-    | <[^>\n]{1,1000}+> | . | \Z ) (?: (?<=\n) (?:\s++|(?://|\#).*+)*+ )?""",
+    | <[^>\n]{1,1000}+> | \\["/] | . | \Z ) (?: (?<=\n) (?:\s++|(?://|\#).*+)*+ )?""",
     re.VERBOSE,
 )
 _RULE_NAME: Final = re.compile("_?[a-z][_a-z0-9]*")

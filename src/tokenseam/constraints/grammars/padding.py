@@ -50,7 +50,7 @@ class Padding:
 
     def padded(self, terminal: Node, before: Node = form.EMPTY, after: Node = form.EMPTY) -> Node:
         """A terminal between its tests of its neighbours, and then a gap."""
-        node = form.sequence(before, terminal)
+        ways = [form.sequence(before, terminal)]
         for comment, stops in self.line_comments:
             if terminal.kind == form.LEXEME:
                 ending = form.lexeme(narrowed(terminal.value, stops, -1))
@@ -58,8 +58,8 @@ class Padding:
                 ending = terminal
             else:
                 continue
-            node = form.either(node, form.sequence(self.comment(comment), before, ending))
-        return form.sequence(node, after, self.gap)
+            ways.append(form.sequence(self.comment(comment), before, ending))
+        return form.sequence(form.either(*ways), after, self.gap)
 
 
 def _lexeme(text: Expression, most: int | None) -> Node:

@@ -401,8 +401,16 @@ class KeywordReader(Algebra):
         return make_values(whole, shapes)
 
     def constant(self, value: Any) -> Term:
+        """One term for one object, which a schema made in Python may hold twice, or in itself."""
         self.spend(1)
-        return self.made({"const": value})
+        terms: dict[Any, Any] = self.document.latest.terms
+        address = -id(value)  # a subschema has its positive address
+        term: Term | None = terms.get(address)
+        if term is None:
+            term = terms[address] = self.made({"const": value})
+        else:
+            term.is_shared = True
+        return term
 
     def made(self, schema: dict[Any, Any]) -> Term:
         """For a schema that is made here, whatever the draft of the document."""

@@ -34,6 +34,7 @@ PROBE_DEPTH: Final = 3
 # Past this many shapes, further alternatives become clauses, which do not multiply them.
 MANY_SHAPES: Final = 16
 _MAX_CLAUSES: Final = 64
+_STEPS_A_RANGE: Final = 300  # of numbers, to write out its texts
 
 
 class CycleError(Exception):
@@ -268,7 +269,9 @@ class Algebra:
         shape: Shape
         result: Values = WHOLE[EVERY_KIND & ~values.whole]
         for shape in values.shapes:
-            result = self.meet(result, make_values(EVERY_KIND & ~shape.kind, shape.complement()))
+            others = shape.complement()
+            self.spend(_STEPS_A_RANGE * len(others) if shape.kind == NUMBER else 0)
+            result = self.meet(result, make_values(EVERY_KIND & ~shape.kind, others))
         return result
 
     def misses(self, shape: Shape, values: Values) -> cython.bint:
