@@ -4,6 +4,7 @@ import gzip
 import json
 import subprocess
 import sys
+from functools import partial
 
 import jsonschema
 import torch
@@ -15,7 +16,8 @@ from benchmarks.report import corpus, seconds, table
 T5 = "google/flan-t5-small"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REVIEW = "Is this review positive or negative? Review: I loved it."
-TOKENS = 24
+TOKENS = 16
+METHODS = {"greedy": {}, "top-p": {"temperature": 0.8, "top_p": 0.9, "top_k": 0}}
 OUTPUTS = 100
 BUDGET = 64
 LONG_KEYS = {
@@ -32,21 +34,24 @@ def race(*actions, rounds=3):
     return [min(each) for each in zip(*times, strict=True)]
 
 
-def loop_row(name):
+def loop_rows(name):
     model = ts.load_model(name)
     network, constraint = model.backend.model, ts.regex("[^e]*")
     ids = model.tokenizer.encode("Write a long story about a fox")
 
-    def ours():
-        model.generate(ids, constraint, min_tokens=TOKENS, max_tokens=TOKENS)
+    def ours(options):
+        model.generate(ids, constraint, min_tokens=TOKENS, max_tokens=TOKENS, **options)
 
-    def theirs():
-        network.generate(
-            torch.tensor([ids]), min_new_tokens=TOKENS, max_new_tokens=TOKENS, do_sample=False
-        )
+    def theirs(options):
+        lengths = {"min_new_tokens": TOKENS, "max_new_tokens": TOKENS}
+        network.generate(torch.tensor([ids]), do_sample=bool(options), **lengths, **options)
 
-    mine, peer = race(ours, theirs)
-    return name, mine / TOKENS * 1e3, peer / TOKENS * 1e3, peer / mine
+    for method, options in (
+        ("greedy", {}),
+        ("top-p", {"temperature": 0.8, "top_p": 0.9, "top_k": 0}),
+    ):
+        mine, peer = race(partial(ours, options), partial(theirs, options), rounds=5)
+        yield name, method, mine / TOKENS * 1e3, peer / TOKENS * 1e3, peer / mine
 
 
 def forced_rows(model):
@@ -111,10 +116,10 @@ print(tokenizer.decode(model.generate(**tokenizer({REVIEW!r}, return_tensors="pt
 
 
 def main():
-    print(f"{TOKENS} greedy tokens, under `[^e]*` and under no constraint, in ms a token:\n")
+    print(f"{TOKENS} tokens, under `[^e]*` and under no constraint, in ms a token:\n")
     table(
-        ["model", "tokenseam", "transformers", "ratio"],
-        [loop_row(name) for name in (T5, "openai-community/gpt2", SMOL)],
+        ["model", "method", "tokenseam", "transformers", "ratio"],
+        [row for name in (T5, "openai-community/gpt2", SMOL) for row in loop_rows(name)],
     )
     print("A whole process that classifies one review, in seconds:\n")
     table(["tokenseam generate", "a transformers script", "ratio"], [cold_row()])

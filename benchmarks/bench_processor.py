@@ -13,7 +13,7 @@ from xgrammar.contrib.hf import LogitsProcessor as XgrammarProcessor
 
 import tokenseam as ts
 from benchmarks.bench_schema import load_cases
-from benchmarks.report import table
+from benchmarks.report import corpus, table
 from benchmarks.schema_engines import END, RANKS, SIZE, Xgrammar, llama_encoding
 from tokenseam.integrations.transformers import LogitsProcessor
 
@@ -105,6 +105,12 @@ def main():
         ours, theirs = pair.steps([(constraint, compiled, ids[:STEPS])] * SCHEMAS, length)
         name = f"batch {SCHEMAS}, one schema, prompts of {length:,}"
         results.append(summary(name, ours, theirs))
+    prose = (corpus() / "text/udhr/eng.txt").read_text(encoding="utf-8")
+    ids = llama_encoding().encode_ordinary(json.dumps(" ".join(prose.split())))[:512]
+    text = pair.row({"type": "string"}, ids)
+    results.append(summary("batch 1, all inside one string", *pair.steps([text])))
+    rows = [(*text[:2], ids[:STEPS])] * SCHEMAS
+    results.append(summary(f"batch {SCHEMAS}, all inside one string", *pair.steps(rows)))
     print("One step of a logits processor, the first included, in µs:\n")
     table(["", "mean", "XGrammar", "ratio", "median", "XGrammar", "ratio"], results)
 

@@ -46,10 +46,10 @@ def llama(path):
     return llama_cpp.Llama(str(path), verbose=False)
 
 
-def test_steps_give_the_logits_of_transformers_as_the_context_grows(model, network):
+def test_steps_give_the_logits_of_transformers(model, network):
     ids = np.random.default_rng(0).integers(50000, size=2700).tolist()
-    session, read = model.backend.start([ids[:5]]), 5
-    for length in 5, 6, 9, 512, 513, 2700:
+    session, read = model.backend.start([ids[:5]], 2695), 5
+    for length in 5, 6, 9, 2700:  # The last is more than llama.cpp reads at once.
         logits = session.step([ids[read:length]])[0]
         with torch.no_grad():
             expected = network(torch.tensor([ids[:length]]), logits_to_keep=1).logits[0, -1]

@@ -24,17 +24,18 @@ class Scripted:
         self.steps = 0
         self.batches = []
 
-    def start(self, prompts):
+    def start(self, prompts, budget):
         self.batches.append(list(map(len, prompts)))
-        return Session(self, [list(prompt) for prompt in prompts])
+        return Session(self, [list(prompt) for prompt in prompts], budget)
 
 
 class Session:
-    def __init__(self, backend, rows):
-        self.backend, self.rows = backend, rows
+    def __init__(self, backend, rows, budget):
+        self.backend, self.rows, self.budget = backend, rows, budget
 
     def step(self, ids):
-        assert len(set(map(len, ids))) == 1
+        self.budget -= len(ids[0])
+        assert len(set(map(len, ids))) == 1 and self.budget >= 0
         self.backend.steps += 1
         logits = np.zeros((len(self.rows), self.backend.logits_size), np.float32)
         for row, new, row_logits in zip(self.rows, ids, logits, strict=True):

@@ -108,6 +108,22 @@ class TestPrompts:
         result = saying("ok", SMOL).generate(messages)
         assert result.prompt_ids == tokenizer(SMOL).encode_chat(messages)
 
+    def test_a_chat_template_gets_variables(self):
+        template = "{{ messages[0].content }}{% if not enable_thinking %}!{% endif %}"
+        model = saying("ok", ts.load(tokenizer(GPT2), chat_template=template))
+        chat = [{"role": "user", "content": "a"}]
+        assert model.generate(chat, template_variables={"enable_thinking": True}).prompt_ids == [64]
+        assert model.generate(chat).prompt_ids == [64, 0]
+        with pytest.raises(ts.ArgumentError, match="'tools' cannot"):
+            model.generate(chat, template_variables={"tools": []})
+
+    def test_a_final_message_is_continued_and_healed(self):
+        tok = tokenizer(SMOL)
+        chat = [{"role": "user", "content": "Where?"}, {"role": "assistant", "content": "http:"}]
+        model = preferring(tok.encode("://"), SMOL)
+        result = model.generate(chat, continue_final_message=True, max_tokens=1)
+        assert result.text == "//" and tok.decode(result.prompt_ids).endswith("assistant\nhttp")
+
     def test_an_empty_prompt_starts_at_bos(self):
         assert saying("one").generate("").prompt_ids == START
 
@@ -145,6 +161,9 @@ class TestPrompts:
             {"banned": [3]},
             {"logprobs": 5},
             {"tools": []},
+            {"continue_final_message": True},
+            {"template_variables": ["a"]},
+            {"max_new_tokens": 5},
         ],
     )
     def test_bad_options_fail_at_the_call(self, options):

@@ -26,12 +26,16 @@ ARCHITECTURES = {
     "t5": SMALL | {"d_kv": 8, "d_ff": 16, "decoder_start_token_id": 0},
     "bart": BART,
 }
-if os.environ.get("TOKENSEAM_EXHAUSTIVE"):
-    ARCHITECTURES |= dict.fromkeys(["llama", "qwen3", "gemma2", "phi3", "olmo2", "cohere"], LLAMA)
-    ARCHITECTURES |= dict.fromkeys(["gpt_neox", "falcon", "opt", "mpt", "rwkv", "phi"], SMALL)
-    ARCHITECTURES |= {"lfm2": LLAMA | {"layer_types": ["conv", "full_attention"]}}
-    ARCHITECTURES |= {"jamba": LLAMA | {"attn_layer_offset": 1, "initializer_range": 0.3}}
-    ARCHITECTURES |= {"gemma3_text": LLAMA | {"sliding_window": 4}, "pegasus": BART}
+COMMON = set(ARCHITECTURES)
+ARCHITECTURES |= dict.fromkeys(["llama", "qwen3", "gemma2", "phi3", "olmo2", "cohere"], LLAMA)
+ARCHITECTURES |= dict.fromkeys(["gpt_neox", "falcon", "opt", "mpt", "rwkv", "phi"], SMALL)
+ARCHITECTURES |= {"lfm2": LLAMA | {"layer_types": ["conv", "full_attention"]}}
+ARCHITECTURES |= {"jamba": LLAMA | {"attn_layer_offset": 1, "initializer_range": 0.3}}
+ARCHITECTURES |= {"gemma3_text": LLAMA | {"sliding_window": 4}, "pegasus": BART}
+CASES = [
+    pytest.param(name, marks=() if name in COMMON else pytest.mark.exhaustive)
+    for name in ARCHITECTURES
+]
 
 
 def tiny(name, **settings):
@@ -54,13 +58,14 @@ def plain_logits(backend, prompt, output):
     return logits[0, -1].numpy()
 
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
-def test_steps_give_the_logits_of_whole_rows(name):
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("is_padded", [True, False])
+def test_steps_give_the_logits_of_whole_rows(name, is_padded):
     rng = random.Random(0)
     backend = TransformersBackend(tiny(name))
-    lengths = (7, 2, 5) if backend.pads else (5, 5, 5)
+    lengths = (7, 2, 5) if backend.pads and is_padded else (5, 5, 5)
     rows = [(rng.choices(range(3, 50), k=length), []) for length in lengths]
-    session = backend.start([prompt for prompt, _ in rows])
+    session = backend.start([prompt for prompt, _ in rows], 8)
     for count, kept in (0, None), (1, None), (3, [1, 2]), (1, None), (2, [1]), (1, None):
         ids = [rng.choices(range(3, 50), k=count) for _ in rows]
         logits = session.step(ids)

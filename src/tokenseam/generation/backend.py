@@ -42,5 +42,8 @@ class Backend(Protocol):
     def pads(self) -> bool:
         """Whether the prompts of a session may differ in length."""
 
-    def start(self, prompts: list[list[int]]) -> Session:
-        """Several sessions may be open at once, as when two streams are read in turn."""
+    def start(self, prompts: list[list[int]], budget: int) -> Session:
+        """A session whose rows will get at most `budget` more ids each.
+
+        Several may be open at once, as when two streams are read in turn.
+        """

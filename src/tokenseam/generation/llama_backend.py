@@ -1,15 +1,16 @@
 """Runs GGUF models with llama.cpp, through the C interface that llama-cpp-python binds.
 
 A context's memory is taken in full when it is made, and a model's trained length may need many
-gigabytes. So a session starts with a small context, and moves to a larger one when that is full.
+gigabytes. So a session has a context that just fits it, and the next one takes that over if it can.
 """
 
 import ctypes
 import os
 import threading
 import weakref
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Final
 
 import llama_cpp
@@ -18,7 +19,7 @@ import numpy as np
 from tokenseam.errors import ArgumentError, GenerationError, LoadError
 from tokenseam.generation.backend import Logits
 
-SPARE_TOKENS: Final = 512
+SMALLEST_CONTEXT: Final = 512
 _ERROR_LEVEL: Final = 4  # GGML_LOG_LEVEL_ERROR
 
 
@@ -78,73 +79,65 @@ class LlamaBackend:
         pointer = model.pointer
         self.model = model
         self.settings = settings
-        self.logits_size: int = llama_cpp.llama_vocab_n_tokens(
-            vocabulary := llama_cpp.llama_model_get_vocab(pointer)
-        )
+        vocabulary = llama_cpp.llama_model_get_vocab(pointer)
+        self.logits_size: int = llama_cpp.llama_vocab_n_tokens(vocabulary)
         self.context_length: int | None = llama_cpp.llama_model_n_ctx_train(pointer) or None
         self.decoder_start: list[int] | None = None
         if llama_cpp.llama_model_has_encoder(pointer):
             first = llama_cpp.llama_model_decoder_start_token(pointer)
             self.decoder_start = [first if first >= 0 else llama_cpp.llama_vocab_bos(vocabulary)]
-        self.spare: list[_Handle] = []  # the context of a session that has ended
+        self.spare: deque[_Handle] = deque(maxlen=1)  # the context of a session that has ended
         # Encoders, embedding models and diffusion models keep no memory of earlier tokens.
         context = self.context(1)
         if not llama_cpp.llama_get_memory(context.pointer):
             raise LoadError(f"{name} is not a model that generates text token by token")
         self.spare.append(context)
 
-    def start(self, prompts: list[list[int]]) -> "LlamaSession":
+    def start(self, prompts: list[list[int]], budget: int) -> "LlamaSession":
         (prompt,) = prompts
-        return LlamaSession(self, prompt)
+        return LlamaSession(self, prompt, budget)
 
     def context(self, tokens: int) -> _Handle:
         """An empty context for at least so many tokens."""
-        for context in (self.spare.pop() for _ in range(len(self.spare))):
+        with suppress(IndexError):
+            context = self.spare.pop()
             if llama_cpp.llama_n_ctx(context.pointer) >= tokens:
                 llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(context.pointer), True)
                 return context
+            del context  # Its memory goes before more is taken.
         settings = type(self.settings).from_buffer_copy(self.settings)
-        size = min(max(2 * tokens, SPARE_TOKENS), self.context_length or 1 << 30)
-        settings.n_ctx = max(size, tokens)
+        settings.n_ctx = max(tokens, SMALLEST_CONTEXT)
         if self.decoder_start is not None:  # An encoder reads its whole input at once.
             settings.n_batch = settings.n_ubatch = settings.n_ctx
         with _quiet() as errors:
             pointer = llama_cpp.llama_init_from_model(self.model.pointer, settings)
         if not pointer:
             raise GenerationError(
-                f"llama.cpp cannot make a context of {settings.n_ctx:,} tokens: {_first(errors)}"
+                f"llama.cpp cannot make a context of {settings.n_ctx:,} tokens "
+                f"({_first(errors)}); lower max_tokens or shorten the prompt"
             )
         return _Handle(pointer, llama_cpp.llama_free, self.model)
 
 
 class LlamaSession:
-    def __init__(self, backend: LlamaBackend, prompt: list[int]) -> None:
+    def __init__(self, backend: LlamaBackend, prompt: list[int], budget: int) -> None:
         self.backend = backend
         start = backend.decoder_start
-        self.source, self.ids = ([], list(prompt)) if start is None else (prompt, list(start))
-        self.context: _Handle | None = None
-        self.read = 0  # how many of `ids` the context holds
-
-    def __del__(self) -> None:
-        if self.context is not None:
-            self.backend.spare[:] = [self.context]
+        self.unread = prompt if start is None else start
+        self.context = backend.context(max(len(prompt), len(self.unread) + budget))
+        weakref.finalize(self, backend.spare.append, self.context)
+        if start is not None:
+            self._run(llama_cpp.llama_encode, prompt)
 
     def step(self, ids: list[list[int]]) -> Logits:
-        self.ids += ids[0]
-        if self.context is None or len(self.ids) > llama_cpp.llama_n_ctx(self.context.pointer):
-            self.context, self.read = None, 0  # The old one goes before the new one comes.
-            self.context = self.backend.context(max(len(self.ids), len(self.source)))
-            if self.source:
-                self._run(llama_cpp.llama_encode, self.source)
+        new, self.unread = self.unread + ids[0], []
         most = llama_cpp.llama_n_batch(self.context.pointer)
-        for at in range(self.read, len(self.ids), most):
-            self._run(llama_cpp.llama_decode, self.ids[at : at + most])
-        self.read = len(self.ids)
+        for at in range(0, len(new), most):
+            self._run(llama_cpp.llama_decode, new[at : at + most])
         logits = llama_cpp.llama_get_logits_ith(self.context.pointer, -1)
         return np.ctypeslib.as_array(logits, (1, self.backend.logits_size))
 
     def _run(self, function: Any, ids: list[int]) -> None:
-        assert self.context is not None
         tokens = (llama_cpp.llama_token * len(ids))(*ids)
         with _quiet() as errors:
             status = function(self.context.pointer, llama_cpp.llama_batch_get_one(tokens, len(ids)))

@@ -32,7 +32,9 @@ def _batches(backend: Backend, rows: list[Row]) -> Iterator[list[Row]]:
 
 
 def _run_batch(backend: Backend, rows: list[Row]) -> Iterator[None]:
-    session = backend.start([row.context for row in rows])
+    # A healed prompt's last token comes back as one more.
+    budget = max(row.prompt.budget for row in rows) + 1
+    session = backend.start([row.context for row in rows], budget)
     while rows:
         # Rows stay level, so a row's forced tokens are read only as fast as the others' tokens.
         count = min(len(row.unread) for row in rows)

@@ -7,7 +7,7 @@ from tokenseam.constraints.constraint import Constraint
 from tokenseam.errors import ArgumentError
 from tokenseam.generation import loop, prompts
 from tokenseam.generation.backend import Backend
-from tokenseam.generation.options import Keywords, Options
+from tokenseam.generation.options import Keywords, Options, checked
 from tokenseam.generation.result import Generation
 from tokenseam.generation.row import Job, Row
 from tokenseam.tokenizer import Tokenizer
@@ -64,11 +64,12 @@ class Model:
         - `max_tokens=256`, `min_tokens=0`; `close=True` completes the constraint in that budget.
         - `stop`, `include_stop`; `banned`, phrases that the text must not hold.
         - `temperature=0.0` (greedy), `top_k`, `top_p`, `seed`.
-        - `parse_special`, for text that spells a control token; `tools`, for chat messages.
+        - `parse_special`, for text that spells a control token.
+        - `tools`, `template_variables` and `continue_final_message`, for chat messages.
         - `heal`, `skip_forced=True`, `logprobs`, `top_logprobs`.
         """
         batch = prompts.is_batch(prompt)
-        rows = self._rows(list(prompt) if batch else [prompt], constraint, Options(**options))
+        rows = self._rows(list(prompt) if batch else [prompt], constraint, checked(options))
         for _ in loop.run(self.backend, rows):
             pass
         results = [row.result for row in rows if row.result is not None]
@@ -80,7 +81,7 @@ class Model:
         """As `generate` for one prompt. The model runs only as far as the text is read."""
         if prompts.is_batch(prompt):
             raise ArgumentError("stream takes one prompt; for a batch, call generate")
-        return TextStream(self.backend, *self._rows([prompt], constraint, Options(**options)))
+        return TextStream(self.backend, *self._rows([prompt], constraint, checked(options)))
 
     def _rows(self, given: list[Any], constraint: Any, options: Options) -> list[Row]:
         several = isinstance(constraint, (list, tuple))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, TypedDict
 
@@ -25,6 +26,8 @@ class Keywords(TypedDict, total=False):
     seed: int | None
     parse_special: bool | None
     tools: Sequence[Mapping[str, Any]] | None
+    continue_final_message: bool
+    template_variables: Mapping[str, Any] | None
     heal: bool | None
     skip_forced: bool
     logprobs: bool
@@ -45,6 +48,8 @@ class Options:
     seed: int | None = None
     parse_special: bool | None = None
     tools: Sequence[Mapping[str, Any]] | None = None
+    continue_final_message: bool = False
+    template_variables: Mapping[str, Any] | None = None
     heal: bool | None = None
     skip_forced: bool = True
     logprobs: bool = False
@@ -69,6 +74,16 @@ class Options:
         if self.logprobs not in (True, False):
             raise ArgumentError("logprobs is True or False; for alternatives, pass top_logprobs")
         self.logprobs = self.logprobs or self.top_logprobs > 0
+        if not isinstance(self.template_variables, Mapping | None):
+            raise ArgumentError('template_variables is a dict, like {"enable_thinking": False}')
+
+
+def checked(keywords: Keywords) -> Options:
+    for name in keywords.keys() - Keywords.__annotations__.keys():
+        near = get_close_matches(name, Keywords.__annotations__, 1)
+        hint = f"did you mean {near[0]}?" if near else f"try {', '.join(Keywords.__annotations__)}"
+        raise ArgumentError(f"there is no option {name}; {hint}")
+    return Options(**keywords)
 
 
 def _is_number(value: object) -> bool:

@@ -1,6 +1,6 @@
 """Text, ids and chat messages as the ids that a model reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tokenseam.decoding.start import starts_new_text
@@ -9,6 +9,8 @@ from tokenseam.generation.backend import Backend
 from tokenseam.generation.options import Options
 from tokenseam.tokenizer import Tokenizer
 from tokenseam.vocabulary import Kind
+
+_CHAT_ARGUMENTS = ("self", "messages", "tools", "add_generation_prompt", "continue_final_message")
 
 
 class Prompt(NamedTuple):
@@ -29,17 +31,25 @@ def is_batch(prompt: Any) -> bool:
 
 def prepare(prompt: Any, tokenizer: Tokenizer, backend: Backend, options: Options) -> Prompt:
     chat = isinstance(prompt, (list, tuple)) and len(prompt) > 0 and isinstance(prompt[0], Mapping)
-    if options.tools is not None and not chat:
-        raise ArgumentError("tools go into a chat template, so the prompt must be chat messages")
+    continues = options.continue_final_message
+    if not chat and (options.tools is not None or options.template_variables or continues):
+        raise ArgumentError(
+            "tools, template_variables and continue_final_message are for a chat template, "
+            "so the prompt must be chat messages"
+        )
     heal = options.heal
     if chat:
-        ids = tokenizer.encode_chat(prompt, tools=options.tools)
+        ids = _encode_chat(prompt, tokenizer, options)
+        if continues and heal is None:
+            heal = not tokenizer.decode(ids[-4:])[-1:].isalnum()
     elif isinstance(prompt, str):
         ids = encode_plain(prompt, tokenizer, options.parse_special)
         # A word at the end is most often whole, and healing would let the model lengthen it.
         heal = not prompt[-1:].isalnum() if heal is None else heal
-    elif isinstance(prompt, Mapping):
-        raise ArgumentError("a prompt is text, ids or a list of chat messages, not a mapping")
+    elif isinstance(prompt, Mapping | bytes) or not isinstance(prompt, Iterable):
+        raise ArgumentError(
+            f"a prompt is a str, ids or a list of chat messages, not {type(prompt).__name__}"
+        )
     else:
         ids = tokenizer._decoder.checked_ids(prompt)
     if not ids:
@@ -54,8 +64,18 @@ def prepare(prompt: Any, tokenizer: Tokenizer, backend: Backend, options: Option
     budget = min(options.max_tokens, _room(len(ids), backend))
     if backend.decoder_start is not None:
         return Prompt(ids, [], True, False, budget)
-    new_text = chat or starts_new_text(tokenizer.vocabulary, ids, None)
+    new_text = (chat and not continues) or starts_new_text(tokenizer.vocabulary, ids, None)
     return Prompt(ids, ids, new_text, bool(heal) and not new_text, budget)
+
+
+def _encode_chat(messages: Any, tokenizer: Tokenizer, options: Options) -> list[int]:
+    variables, continues = options.template_variables or {}, options.continue_final_message
+    for name in variables:
+        if not isinstance(name, str) or name in _CHAT_ARGUMENTS:
+            raise ArgumentError(f"{name!r} cannot be one of template_variables")
+    return tokenizer.encode_chat(
+        messages, options.tools, not continues, continue_final_message=continues, **variables
+    )
 
 
 def encode_plain(text: str, tokenizer: Tokenizer, parse_special: bool | None) -> list[int]:

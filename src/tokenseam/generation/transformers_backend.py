@@ -30,7 +30,7 @@ class TransformersBackend:
         self.decoder_start = _decoder_start(model) if config.is_encoder_decoder else None
         self.pads = config.is_encoder_decoder or "position_ids" in self.parameters
 
-    def start(self, prompts: list[list[int]]) -> "TransformersSession":
+    def start(self, prompts: list[list[int]], budget: int) -> "TransformersSession":
         return TransformersSession(self, prompts)
 
 
@@ -68,6 +68,8 @@ class TransformersSession:
         self.ids = self._tensor([left + right for left, right in zip(*sides, strict=True)])
         lengths = self._tensor([[len(prompt)] for prompt in prompts])
         self.mask = (torch.arange(width, device=model.device) < lengths).long()
+        # A mask that hides nothing only slows attention down.
+        self.needs_mask = start is not None or any(gaps)
         if start is None:
             self.mask = self.mask.flip(1)
         else:
@@ -101,7 +103,7 @@ class TransformersSession:
                 self.ids,
                 next_sequence_length=self.ids.shape[1] - self.read,
                 cache=self.cache,
-                attention_mask=self.mask,
+                attention_mask=self.mask if self.needs_mask else None,
                 is_first_iteration=self.read == 0,
                 use_cache=True,
                 **options,
