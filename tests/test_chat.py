@@ -1,9 +1,11 @@
 """`encode_chat`, whose reference is transformers' `apply_chat_template`."""
 
+import os
 import random
 import re
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -134,11 +136,13 @@ def test_a_real_model_equals_transformers():
             )
 
 
-def test_published_templates(corpus, tmp_path):
-    """Whatever looks like a token in a template, or in the text that it writes, is made one."""
-    files = sorted(corpus.glob("chat-templates/*.jinja"))
-    if not files:
-        pytest.skip("the corpus has no chat templates")
+@pytest.mark.exhaustive
+def test_published_templates(tmp_path):
+    """Whatever looks like a token in a template is made one."""
+    if "TOKENSEAM_TEMPLATES" not in os.environ:
+        pytest.skip("set TOKENSEAM_TEMPLATES to a folder such as llama.cpp's models/templates")
+    files = sorted(Path(os.environ["TOKENSEAM_TEMPLATES"]).glob("*.jinja"))
+    assert files
     token = re.compile(r"<[|｜][\w▁]+[|｜]>|\[/?[A-Z_]+\]|</?(?:think|tool_call|\w+_of_turn)>")
     for file in files:
         source = file.read_text(encoding="utf-8").replace("%H:%M:%S", "")

@@ -62,8 +62,10 @@ def check_library():
     assert ts.load("google-bert/bert-base-uncased").encode("É") == [101, 1041, 102]
 
 
-def check_commands():
-    assert ts.__version__ in command("--version")
+def check_commands(is_compiled):
+    assert (
+        command("--version") == f"tokenseam {ts.__version__}{' (uncompiled)' * (not is_compiled)}\n"
+    )
     assert "decode" in command("--help")
     assert "--stop" in command("decode", "--help")
     assert command("decode", GPT2, "17250", "30325", "232") == "Hi 😊"
@@ -85,5 +87,5 @@ def check_generation(can_generate):
 if __name__ == "__main__":
     check_files(sys.argv[1] == "compiled")
     check_library()
-    check_commands()
+    check_commands(sys.argv[1] == "compiled")
     check_generation("generate" in sys.argv)

@@ -63,7 +63,8 @@ def application() -> typer.Typer:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        write(f"tokenseam {tokenseam.__version__}\n")
+        is_source = str(import_module("tokenseam.native").__file__).endswith(".py")
+        write(f"tokenseam {tokenseam.__version__}{' (uncompiled)' * is_source}\n")
         raise typer.Exit
 
 

@@ -51,7 +51,7 @@ class Matcher:
         constraint: Constraint,
         logits_size: Any = None,
         prompt: Iterable[SupportsIndex] = (),
-        new_text: bool | None = None,
+        new_text: Any = None,
         *,
         max_tokens: Any = None,
     ) -> None:
@@ -239,7 +239,7 @@ class Matcher:
                 count += 1
         return count
 
-    def accepts_text(self, text: str) -> bool:
+    def accepts_text(self, text: Any) -> bool:
         """Whether a whole output would be complete, wherever this matcher stands."""
         if not isinstance(text, str):
             raise ArgumentError(f"text must be a str, not a {type(text).__name__}")

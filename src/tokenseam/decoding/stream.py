@@ -44,14 +44,18 @@ class Stream:
         stop: Any = (),
         include_stop: bool = False,
         min_tokens: Any = 0,
-        new_text: bool | None = None,
+        new_text: Any = None,
         skip_special: bool = True,
         ignore_eos: bool = False,
         accept_stop: Callable[[str], bool] | None = None,
         overlap: cython.Py_ssize_t = 0,
     ) -> None:
         """The first `overlap` bytes of the ids repeat the prompt, as after token healing."""
-        if not (type(min_tokens) is int or hasattr(min_tokens, "__index__")) or min_tokens < 0:
+        try:
+            fewest = index(min_tokens)
+        except TypeError:
+            fewest = -1
+        if fewest < 0:
             raise ArgumentError(f"min_tokens must be a whole number from 0 up, not {min_tokens!r}")
         self.decoder = decoder
         self.texts = decoder.texts
@@ -60,7 +64,7 @@ class Stream:
         self.include_stop = include_stop
         self.skip_special = skip_special
         self.ignore_eos = ignore_eos
-        self.min_tokens = min(index(min_tokens), 1 << 30)
+        self.min_tokens = min(fewest, 1 << 30)
         self.accept_stop = accept_stop
         self.sent: list[str] = []  # kept only for `accept_stop`
         self.state = 0
