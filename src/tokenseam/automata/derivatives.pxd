@@ -21,6 +21,7 @@ cdef class Automaton:
     cdef bint is_live(self, Int term) except? -1
     cdef bint is_nullable(self, Int term) noexcept
     cdef bint search(self, Int start) except? -1
+    cdef bint leads_nowhere(self, Int term) noexcept
     cdef Int partition(self, Int term) except? -1
     cdef Int find_partition(self, Int term) except? -1
     cdef Int with_hidden(self, Int partition, Int term) except? -1

@@ -102,40 +102,58 @@ class Automaton:
     def search(self, start: Int) -> cython.bint:
         """Looks for a match depth first, trying first the step that leaves the least to match."""
         terms: Terms = self.terms
-        came_from: dict[int, int] = {start: NOTHING}
-        waiting: IntVector = IntVector()
+        entered: set[int] = set()
+        waiting: IntVector = IntVector()  # a term to enter, or ~term for one on the path
         waiting.push(start)
         cell: Int
+        at: Int
         while waiting.size:
             waiting.size -= 1
             term: Int = waiting.data[waiting.size]
+            if term < 0:
+                # What is exhausted stays known even if the search succeeds elsewhere.
+                terms.flags.data[~term] |= DEAD if self.leads_nowhere(~term) else 0
+                continue
+            if term in entered:
+                continue
+            entered.add(term)
+            waiting.push(~term)
             mark: Int = waiting.size
             partition: Int = self.partition(term)
             for cell in range(self.partitions.cell_count(partition)):
                 target: Int = self.derive(term, self.partitions.sample(partition, cell))
                 flags: Int = terms.flags.data[target]
                 if flags & LIVE:
-                    while term != NOTHING:
-                        terms.flags.data[term] |= LIVE
-                        term = came_from[term]
+                    for at in range(mark):
+                        if waiting.data[at] < 0:
+                            terms.flags.data[~waiting.data[at]] |= LIVE
                     return True
-                if flags & DEAD or target in came_from:
+                if flags & DEAD:
                     continue
-                came_from[target] = term
                 waiting.push(target)
                 top: Int = waiting.size - 1
                 least: I32 = terms.least.data
                 if top > mark and least[waiting.data[top - 1]] < least[target]:
                     waiting.data[top] = waiting.data[top - 1]
                     waiting.data[top - 1] = target
-            if len(came_from) > MAX_SEARCH:
+            if len(entered) > MAX_SEARCH:
                 raise LimitError(
                     f"telling whether a pattern can still match takes more than {MAX_SEARCH:,} "
                     "states; use fewer look-arounds, or fewer conditions on one value"
                 )
-        for term in came_from:
+        for term in entered:
             terms.flags.data[term] |= DEAD
         return False
+
+    def leads_nowhere(self, term: Int) -> cython.bint:
+        """Whether every step of a term, all of which are known, stays or is known to be dead."""
+        row: Int = self.tables.data[2 * term + 1]
+        at: Int
+        for at in range(row, row + self.partitions.cell_count(self.tables.data[2 * term])):
+            target: Int = self.targets.data[at]
+            if target != term and not self.terms.flags.data[target] & DEAD:
+                return False
+        return True
 
     def partition(self, term: Int) -> Int:
         if 2 * term >= self.tables.size:

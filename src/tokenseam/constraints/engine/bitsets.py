@@ -64,6 +64,13 @@ def add_tokens(target: U32, tokens: I32, start: Int, stop: Int) -> Int:
     return 0
 
 
+def remove_tokens(target: U32, tokens: I32, count: Int) -> Int:
+    at: Int
+    for at in range(count):
+        target[tokens[at] >> 5] &= ~bit(tokens[at] & 31)
+    return 0
+
+
 def has_token(words: U32, token: Int) -> cython.bint:
     return (words[token >> 5] >> (token & 31)) & 1 != 0
 

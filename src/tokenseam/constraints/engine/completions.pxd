@@ -20,7 +20,7 @@ cdef class Completions:
     cdef list lengths
     cdef list choices
     cdef dict finishable
-    cdef dict worst
+    cdef dict followers
     cdef dict plans
     cdef Long length(self, Int state)
     cdef list symbols(self, Int state)

@@ -76,9 +76,9 @@ class Completions:
         self.lexeme_paths: dict[Any, Any] = {DONE: (0, None, None)}
         self.item_paths: dict[Any, Any] = {None: (0, None, None)}
         self.state_paths: dict[int, tuple[int, int]] = {}
-        # What `closing` and `verifying` have worked out, by state.
+        # What `Lookahead` has worked out, by state.
         self.finishable: dict[int, bool] = {}
-        self.worst: dict[int, int] = {}
+        self.followers: dict[int, list[int]] = {}
         self.plans: dict[int, Any] = {}
         self.measure_nodes()
 
@@ -237,4 +237,4 @@ class Completions:
 
     def bytes_used(self) -> Long:
         entries = len(self.lexeme_paths) + len(self.item_paths) + len(self.state_paths)
-        return 200 * (entries + len(self.lengths)) + 1000 * len(self.plans)
+        return 200 * (entries + len(self.lengths)) + 1000 * (len(self.plans) + len(self.followers))

@@ -52,7 +52,7 @@ def _settled(masks: Masks, forced: bytes, state: Int) -> Int:
         while node >= 0 and at < size:
             node = masks.trie.child(node, data[at])
             at += 1
-        if node >= 0 and masks.goes_on(node, state):
+        if node >= 0 and masks.successors.goes_on(node, state):
             return start
     return size
 

@@ -14,10 +14,11 @@ from tokenseam.errors import LimitError
 
 if not cython.compiled:
     from tokenseam.automata.terms import FAR
-    from tokenseam.constraints.engine.bitsets import add_token, add_tokens, clear_words
+    from tokenseam.constraints.engine.bitsets import remove_tokens
     from tokenseam.constraints.engine.completions import Completions
     from tokenseam.constraints.engine.masks import Masks
-    from tokenseam.constraints.engine.parser import COMPLETE, FRESH, Parser
+    from tokenseam.constraints.engine.parser import FRESH, Parser
+    from tokenseam.constraints.engine.successors import Successors
     from tokenseam.constraints.engine.trie import Trie
     from tokenseam.native import U32, Int, IntVector, Long
 
@@ -35,36 +36,25 @@ class Lookahead:
         self.completions: Completions = masks.completions
         self.verifies = self.parser.program.needs_verifying
         self.costs: dict[int, int] = {}
-        self.tokens = IntVector()
-        self.targets = IntVector()
-        self.verdicts = IntVector()
 
     def fill(self, state: Int, room: Int, out: U32) -> cython.bint:
         """Writes the mask, and says whether the budget took any token out of it."""
-        masks: Masks = self.masks
-        if not self.verifies and self.completions.worst.get(state, FAR) <= room:
-            masks.fill(state, out)
-            return False
-        following = self.following(state, self.tokens, self.targets)
-        lengths = [self.completions.length(target) for target in following]
-        self.completions.worst[state] = max(lengths, default=0)
+        self.masks.fill(state, out)
+        following = self.following(state)
         # Plans lower one another's costs, so all are made before any is judged.
-        for target in following:
-            self.admits(state, target, room)
-        narrowed: cython.bint = False
-        self.verdicts.grow(max(0, self.parser.states.count - self.verdicts.size), 0)
-        for target in following:
-            fits: cython.bint = self.admits(state, target, room)
-            self.verdicts.data[target] = fits
-            narrowed |= not fits and (not self.verifies or self.is_finishable(target))
-        clear_words(out, 0, masks.text.words)
+        doubtful = [target for target in following if not self.admits(state, target, room)]
+        refused = {target for target in doubtful if not self.admits(state, target, room)}
+        if not refused:
+            return False
+        successors: Successors = self.masks.successors
+        successors.find(state)
+        tokens: IntVector = IntVector()
         at: Int
-        for at in range(self.tokens.size):
-            if self.verdicts.data[self.targets.data[at]]:
-                add_token(out, self.tokens.data[at])
-        if self.parser.flags(state) & COMPLETE:
-            add_tokens(out, masks.end_tokens.data, 0, masks.end_tokens.size)
-        return narrowed
+        for at in range(0, successors.runs.size, 3):
+            if successors.runs.data[at] in refused:
+                successors.add_tokens_of(at, tokens)
+        remove_tokens(out, tokens.data, tokens.size)
+        return not self.verifies or any([self.is_finishable(target) for target in refused])  # noqa: C419
 
     def admits(self, state: Int, target: Int, room: Int) -> cython.bint:
         if self.verifies and not self.is_finishable(target):
@@ -76,18 +66,19 @@ class Lookahead:
         # A deadline can leave a state past its budget; the text then ends as soon as it can.
         return room + 1 < self.cost(state, FAR) == self.cost(target, FAR) + 1
 
-    def following(self, state: Int, tokens: IntVector, targets: IntVector) -> list:  # type: ignore[type-arg]
-        """Lists the allowed tokens and their targets, and returns the distinct targets."""
-        tokens.size = targets.size = 0
-        self.masks.successors(state, tokens, targets)
-        seen: IntVector = IntVector(self.parser.states.count)
-        distinct = []
-        at: Int
-        for at in range(targets.size):
-            if not seen.data[targets.data[at]]:
-                seen.data[targets.data[at]] = True
-                distinct.append(targets.data[at])
-        return distinct
+    def following(self, state: Int) -> list:  # type: ignore[type-arg]
+        """The distinct states that the allowed tokens lead to."""
+        if state not in self.completions.followers:
+            successors: Successors = self.masks.successors
+            successors.find(state)
+            seen: IntVector = IntVector(self.parser.states.count)
+            distinct = self.completions.followers[state] = []
+            at: Int
+            for at in range(0, successors.runs.size, 3):
+                if not seen.data[successors.runs.data[at]]:
+                    seen.data[successors.runs.data[at]] = True
+                    distinct.append(successors.runs.data[at])
+        return self.completions.followers[state]
 
     def is_finishable(self, start: Int) -> cython.bint:
         """Searches depth first, the state with the shortest completion first."""
@@ -103,7 +94,7 @@ class Lookahead:
                     known[state] = True
                     state = came_from[state]
                 return True
-            following = self.following(state, IntVector(), IntVector())
+            following = self.following(state)
             ranked = [(self.completions.length(target), target) for target in following]
             for _, target in sorted(ranked, reverse=True):
                 if target not in came_from and known.get(target, True):

@@ -8,6 +8,7 @@ from tokenseam.constraints.engine.bitsets cimport (
 from tokenseam.constraints.engine.parser cimport COMPLETE, FRESH, Parser
 from tokenseam.constraints.engine.passages cimport Passages
 from tokenseam.constraints.engine.program cimport Program
+from tokenseam.constraints.engine.successors cimport Successors
 from tokenseam.constraints.engine.tokens cimport TextTokens
 from tokenseam.constraints.engine.trie cimport Trie
 from tokenseam.constraints.form cimport Node
@@ -19,6 +20,7 @@ cdef class Masks:
     cdef Passages passages
     cdef Trie trie
     cdef TextTokens text
+    cdef Successors successors
     cdef IntVector end_tokens
     cdef IntVector recipe_starts
     cdef IntVector recipes
@@ -35,7 +37,4 @@ cdef class Masks:
     cdef Int visit(self, Int node, Int state) except? -1
     cdef Int visit_literal(self, Int node, Int offset, Int position, Int origin) except? -1
     cdef Int follow_from_root(self, Int offset) except -2
-    cdef Int successors(self, Int state, IntVector tokens, IntVector targets) except? -1
-    cdef Int walk(self, Int node, Int state, IntVector tokens, IntVector targets) except? -1
-    cdef bint goes_on(self, Int node, Int state) except? -1
     cdef Long bytes_used(self)

@@ -16,6 +16,7 @@ if not cython.compiled:
     from tokenseam.constraints.engine.parser import COMPLETE, FRESH, Parser
     from tokenseam.constraints.engine.passages import Passages
     from tokenseam.constraints.engine.program import Program
+    from tokenseam.constraints.engine.successors import Successors
     from tokenseam.constraints.engine.tokens import TextTokens
     from tokenseam.constraints.engine.trie import Trie
     from tokenseam.constraints.form import Node
@@ -34,6 +35,7 @@ class Masks:
         self.passages: Passages = arena.passages
         self.trie: Trie = arena.passages.trie
         self.text: TextTokens = arena.text
+        self.successors: Successors = Successors(self.parser, self.trie)
         self.end_tokens = arena.end_tokens
         self.recipe_starts = IntVector(1024)  # by state
         self.recipes = IntVector(8192)
@@ -84,7 +86,10 @@ class Masks:
         self.visit(node, state)
         if self.visits > _MAX_VISITS:
             self.records.size = self.ids.size = 0
-            self.successors(state, self.ids, IntVector())
+            self.successors.find(state)
+            run: Int
+            for run in range(0, self.successors.runs.size, 3):
+                self.successors.add_tokens_of(run, self.ids)
         recipe: Int = self.recipes.grow(2, self.records.size)
         self.recipes.data[recipe + 1] = self.ids.size
         self.recipes.extend(self.records.data, 0, self.records.size)
@@ -157,49 +162,8 @@ class Masks:
         self.ids.extend(paths.data, start + 2, paths.data[start + 1])
         return paths.data[start]
 
-    def successors(self, state: Int, tokens: IntVector, targets: IntVector) -> Int:
-        """Appends every allowed token but the end tokens, and the state that each leads to."""
-        parser: Parser = self.parser
-        targets.grow(tokens.size - targets.size, 0)
-        at: Int
-        for at in range(
-            parser.states.starts.data[state] + 1, parser.states.starts.data[state + 1], 3
-        ):
-            lexeme: Int = parser.states.items.data[at]
-            token: Int = parser.program.symbols.data[~lexeme] - 256 if lexeme < 0 else -1
-            if 0 <= token < self.text.size:
-                tokens.push(token)
-                targets.push(parser.take(state, token))
-        return self.walk(0, state, tokens, targets)
-
-    def walk(self, node: Int, state: Int, tokens: IntVector, targets: IntVector) -> Int:
-        trie: Trie = self.trie
-        first: Int = trie.links.data[4 * node + 3]
-        child: Int
-        for child in range(first, first + trie.child_count(node)):
-            target: Int = self.parser.step(state, trie.shapes.data[child] & 255)
-            if target:
-                children: Int = trie.add_own_tokens(child, tokens)
-                while targets.size < tokens.size:
-                    targets.push(target)
-                if children:
-                    self.walk(child, target, tokens, targets)
-        return 0
-
-    def goes_on(self, node: Int, state: Int) -> cython.bint:
-        """Whether the state allows the rest of any token below a node of the vocabulary's trie."""
-        trie: Trie = self.trie
-        first: Int = trie.links.data[4 * node + 3]
-        child: Int
-        for child in range(first, first + trie.child_count(node)):
-            target: Int = self.parser.step(state, trie.shapes.data[child] & 255)
-            is_token: cython.bint = trie.links.data[4 * child + 1] > trie.links.data[4 * child]
-            if target and (is_token or self.goes_on(child, target)):
-                return True
-        return False
-
     def bytes_used(self) -> Long:
         vectors: Long = self.recipes.capacity + self.recipe_starts.capacity + self.ids.capacity
         vectors += self.path_starts.capacity + self.paths.capacity
-        own: Long = 4 * vectors + self.parser.bytes_used()
+        own: Long = 4 * vectors + self.parser.bytes_used() + self.successors.bytes_used()
         return own if self.completions is None else own + self.completions.bytes_used()

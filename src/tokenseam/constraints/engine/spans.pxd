@@ -6,7 +6,9 @@ from tokenseam.automata.partitions cimport Partitions
 from tokenseam.automata.tables cimport TripleMap
 from tokenseam.automata.terms cimport FAR, NOTHING, UNDYING, Terms
 from tokenseam.constraints.engine.bitsets cimport bit
-from tokenseam.constraints.engine.tokens cimport ILL_FORMED, MAX_COUNTED, PARTIAL, TextTokens, ascii_code
+from tokenseam.constraints.engine.tokens cimport (
+    ILL_FORMED, MAX_COUNTED, PARTIAL, WHOLE_WIDE_CODES, TextTokens, ascii_code,
+)
 from tokenseam.constraints.engine.views cimport Views
 from tokenseam.native cimport I32, U64, Bits, Int, IntVector, Long
 

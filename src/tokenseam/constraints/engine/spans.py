@@ -18,6 +18,7 @@ if not cython.compiled:
         ILL_FORMED,
         MAX_COUNTED,
         PARTIAL,
+        WHOLE_WIDE_CODES,
         TextTokens,
         ascii_code,
     )
@@ -231,7 +232,9 @@ class Spans:
         if run == last and partition != 0:
             everywhere: Int = self.codes_of(0)
             wide: U64 = self.cell_codes.wide
-            groups: Bits = wide[2 * everywhere] & 0xFFFFD9FE
+            groups: Bits = wide[2 * everywhere] & (
+                WHOLE_WIDE_CODES | bit(PARTIAL) | bit(ILL_FORMED)
+            )
             wide[2 * (first + runs[run + 1])] |= groups
         else:
             for at in range(self.text.wide_chars.size):

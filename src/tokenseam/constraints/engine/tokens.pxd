@@ -6,6 +6,7 @@ from tokenseam.constraints.engine.bitsets cimport (
 from tokenseam.native cimport I32, U8, U32, Bits, Int, IntVector, i32, u8, u32
 
 cdef Int ILL_FORMED, PARTIAL, MAX_COUNTED
+cdef Bits WHOLE_WIDE_CODES
 
 cdef Int ascii_code(Int byte) noexcept
 

@@ -29,6 +29,7 @@ _CONTROL = cython.declare(Int, 0)
 ILL_FORMED = 1
 PARTIAL = 2  # an unfinished last character, which counts as one of its completions
 _SPACE, _DIGIT, _SYMBOL, _ASTRAL_SYMBOL, _FIRST_SCRIPT = 3, 4, 5, 6, 14
+WHOLE_WIDE_CODES = 0xFFFFD9F8  # those of whole characters outside ASCII, as bits
 _SCRIPT_STARTS = (0x100, 0x250, 0x370, 0x400, 0x530, 0x600, 0x900, 0x1E00, 0x3040, 0x30A0, 0x3100)
 _SCRIPT_STARTS += (0x4E00, 0xA000, 0xAC00, 0xD800)  # type: ignore[assignment]
 
