@@ -10,8 +10,10 @@ from setuptools.errors import BaseError, CCompilerError
 
 CHECKED = os.environ.get("TOKENSEAM_CHECKED") == "1"
 REQUIRED = os.environ.get("TOKENSEAM_REQUIRE_COMPILED") == "1"
-FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing"]
 JOBS = min(os.cpu_count() or 1, 8)
+# MSVC has no __builtin_prefetch, which is only a hint.
+MSVC_FLAGS = ["/D__builtin_prefetch=__noop"]
+FLAGS = MSVC_FLAGS if os.name == "nt" else ["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing"]
 
 
 class BuildAllOrNone(build_ext):

@@ -2,21 +2,23 @@
 """Byte-pair encoding: the symbols that merging starts from, and the ids that it ends in."""
 
 from array import array
-from dataclasses import dataclass
 
 import cython
+from msgspec import Struct
 
 from tokenseam.encoding.speller import Habits
 
 if not cython.compiled:
-    from tokenseam.encoding.merging import Lexicon, Merger, Pairs
+    from tokenseam.encoding.buffers import Buffer
+    from tokenseam.encoding.lockstep import MOST_SYMBOLS, Lockstep
+    from tokenseam.encoding.merging import Merger
     from tokenseam.encoding.speller import Speller
-    from tokenseam.encoding.stage import Job
-    from tokenseam.native import U8, i32, u8
+    from tokenseam.encoding.stage import Job, to_utf8
+    from tokenseam.encoding.table import Lexicon, Pairs
+    from tokenseam.native import I32, U8, i32, u8
 
 
-@dataclass(frozen=True)
-class BPETables:
+class BPETables(Struct, frozen=True):
     pairs: "Pairs | None"
     lexicon: "Lexicon"
     single_bytes: "array[int]"  # the piece that is each byte alone, or -1
@@ -35,7 +37,15 @@ class BPE(Speller):
         Speller.__init__(self, job, habits)
         self.tables = tables
         self.lexicon = tables.lexicon
-        self.merger = Merger(job, tables.pairs, tables.lexicon, habits.guards)  # type: ignore
+        by_spelling = tables.pairs is None
+        table = tables.lexicon if tables.pairs is None else tables.pairs
+        self.merger = Merger(job, table, by_spelling, habits.guards)
+        self.lockstep = Lockstep(job, table, by_spelling)
+        self.asks, self.keys, self.learners = job.buffer(), job.buffer(), job.buffer()
+        self.char_ids = Buffer(
+            0 if tables.starts_from_bytes else 0x110000, False
+        )  # id + 2, once known
+        self.is_regular = not (tables.prefix or tables.suffix or tables.unused)
         self.single_bytes = i32(tables.single_bytes)
         self.starts_from_bytes = tables.starts_from_bytes
         self.takes_whole_words = tables.takes_whole_words
@@ -53,10 +63,103 @@ class BPE(Speller):
             and min(tables.single_bytes) >= 0
         )
 
+    def learn(self, fresh: I32, count: int) -> int:
+        """Merges in lockstep all that is short and starts from known symbols."""
+        if not self.is_regular:
+            return Speller.learn(self, fresh, count)
+        self._load_all(fresh, count)
+        items, asks, keys = self.items.ints, self.asks.ints, self.keys.longs
+        if self.takes_whole_words:
+            self.lexicon.find_all(self.key.octets, asks, count, keys)
+        self.lockstep.start(asks[2 * count - 1] + 8 * count)
+        self.learners.room(2 * count)
+        active, learners, found = self.lockstep.active.ints, self.learners.ints, self.scratch.ints
+        low = size = others = 0
+        for at in range(count):
+            item = fresh[at]
+            if self.takes_whole_words and not items[3 * item + 2] and not keys[4 * at] >> 31 & 1:
+                found[0] = keys[4 * at] & 0x1FFFFF
+                if not self.guards[found[0]]:
+                    self.cache.fill(item, found, 0, 1)
+                continue
+            high = self._lay_out(item, asks[2 * at], asks[2 * at + 1], low)
+            if high < 0:
+                fresh[others] = item
+                others += 1
+                continue
+            active[size], active[size + 1] = low, high
+            learners[size], learners[size + 1] = item, low
+            low, size = high + 8 & ~7, size + 2
+        self.lockstep.active.size = size
+        self.lockstep.run(self.key.octets)
+        for at in range(0, size, 2):
+            self._keep_merged(learners[at], learners[at + 1])
+        return Speller.learn(self, fresh, others)
+
+    def _load_all(self, fresh: I32, count: int) -> int:
+        """Writes the items' bytes to `key`, and their ranges there to `asks`."""
+        self.asks.room(2 * count)
+        self.keys.room(8 * count)
+        items, asks, chars = self.items.ints, self.asks.ints, self.chars
+        total = size = 0
+        for at in range(count):
+            total += items[3 * fresh[at] + 1] - items[3 * fresh[at]]
+        self.key.room(total)
+        octets = self.key.octets
+        for at in range(count):
+            start, stop = items[3 * fresh[at]], items[3 * fresh[at] + 1]
+            asks[2 * at] = size
+            # Most words are short and ASCII; this fixed loop is a few vector instructions.
+            wide = 0x80 * (stop - start > 16)
+            for step in range(16):
+                octets[size + step] = chars[start + step] & 0xFF
+                wide |= chars[start + step]
+            if wide < 0x80:
+                size += stop - start
+            else:
+                for place in range(start, stop):
+                    size = to_utf8(chars[place], octets, size)
+            asks[2 * at + 1] = size
+        return 0
+
+    def _lay_out(self, item: int, start: int, stop: int, low: int) -> int:
+        """Gives the lockstep an item's symbols from `low` on. Returns where they stop, or -1."""
+        symbols, octets, high = self.lockstep.symbols.ints, self.key.octets, low
+        missing = cython.declare(cython.int, 0)
+        if self.starts_from_bytes:
+            singles = self.single_bytes
+            for at in range(start, stop):
+                symbols[2 * high], symbols[2 * high + 1] = singles[octets[at]], at
+                missing |= singles[octets[at]]
+                high += 1
+        else:
+            char_ids = self.char_ids.ints
+            for at in range(self.items.ints[3 * item], self.items.ints[3 * item + 1]):
+                char = self.chars[at]
+                width = 1 + (char >= 0x80) + (char >= 0x800) + (char >= 0x10000)
+                if char >> 11 == 0xD800 >> 11:
+                    return -1
+                if not char_ids[char]:
+                    char_ids[char] = self._find(octets, start, start + width) + 2
+                symbols[2 * high], symbols[2 * high + 1] = char_ids[char] - 2, start
+                missing |= char_ids[char] - 2
+                high, start = high + 1, start + width
+        symbols[2 * high], symbols[2 * high + 1] = -1, stop
+        return -1 if missing < 0 or high - low > MOST_SYMBOLS else high
+
+    def _keep_merged(self, item: int, at: int) -> int:
+        symbols, links = self.lockstep.symbols.ints, self.lockstep.links.ints
+        ids, guards, count, guard = self.scratch.ints, self.guards, 0, 0
+        while symbols[2 * at] >= 0:
+            ids[count] = symbols[2 * at]
+            guard |= guards[ids[count]]
+            count, at = count + 1, links[4 * at]
+        return 0 if guard else self.cache.fill(item, ids, 0, count)
+
     def spell(self, count: int, is_word: bool) -> int:
         octets = self.octets.octets
         if is_word and self.takes_whole_words:
-            token = self._allowed(self.lexicon.find(octets, 0, count))
+            token = self._allowed(self._find(octets, 0, count))
             if token >= 0:
                 self.emit(token, 0, count)
                 return 1
@@ -79,6 +182,9 @@ class BPE(Speller):
             self._emit_symbol(tokens[at], min(start, stop - 1), stop)
             start = tokens[at + 1]
         return 1
+
+    def _find(self, octets: U8, start: int, stop: int) -> int:
+        return self.lexicon.find(octets, start, stop, self.merger.asks, self.merger.keys)
 
     def _allowed(self, token: int) -> int:
         return -1 if token < 0 or self.guards[token] & self.banned else token
@@ -106,7 +212,7 @@ class BPE(Speller):
             if key_stop - key_start == 1:
                 token = self._allowed(self.single_bytes[key[key_start]])
             else:
-                token = self._allowed(self.lexicon.find(key, key_start, key_stop))
+                token = self._allowed(self._find(key, key_start, key_stop))
             if token < 0 and self.falls_back_first and self.has_byte_ids(key, key_start, key_stop):
                 # `tokenizers` writes these before an unknown token that it still holds.
                 for at in range(key_start, key_stop):
@@ -146,10 +252,5 @@ class BPE(Speller):
         if self.places.ints[start] == self.places.ints[stop - 1]:
             return self.emit_fallback(start, stop)
         middle = start + self.merger.halves.ints[token]
-        self._emit_symbol(self.lexicon.find(self.octets.octets, start, middle), start, middle)
-        return self._emit_symbol(self.lexicon.find(self.octets.octets, middle, stop), middle, stop)
-
-
-def find_piece(lexicon: Lexicon, spelling: bytes) -> int:
-    padded = spelling + bytes(8)
-    return lexicon.find(u8(padded), 0, len(spelling))
+        self._emit_symbol(self._find(self.octets.octets, start, middle), start, middle)
+        return self._emit_symbol(self._find(self.octets.octets, middle, stop), middle, stop)

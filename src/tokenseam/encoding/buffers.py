@@ -2,13 +2,14 @@
 """Memory that can grow while the GIL is released."""
 
 import mmap
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
 import cython
 
 if not cython.compiled:
-    from tokenseam.native import f64, i32, u8, u16, u64
+    from tokenseam.native import f32, f64, i32, u8, u16, u32, u64
 
 _SLACK: Final = 64  # ints past the capacity, which loops may read or scribble on
 _SMALL: Final = 256
@@ -16,17 +17,17 @@ _MAPPED: Final = 1 << 17
 _HUGE_PAGE: Final = 1 << 21
 
 
-def zeroed(size: int, is_dense: bool = True) -> bytearray | mmap.mmap:
-    """Zero bytes. A large block takes memory only where it is touched."""
+def zeroed(size: int, is_dense: bool) -> bytearray | mmap.mmap:
+    """Zero bytes. A sparse block takes memory only where it is touched."""
     if size < _MAPPED:
         return bytearray(size)
-    wants_huge_pages = is_dense and size >= _HUGE_PAGE // 2 and hasattr(mmap, "MADV_HUGEPAGE")
-    if wants_huge_pages:
-        size += -size % _HUGE_PAGE
+    is_tuned = is_dense and hasattr(mmap, "MADV_HUGEPAGE")
+    if is_tuned and size < _HUGE_PAGE // 2:
+        return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
     # ACCESS_COPY keeps a forked child's writes from its parent.
-    block = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
-    if wants_huge_pages:
-        with suppress(OSError):  # a kernel built without them
+    block = mmap.mmap(-1, size + -size % _HUGE_PAGE, access=mmap.ACCESS_COPY)
+    if is_tuned:
+        with suppress(OSError):  # a kernel built without huge pages
             block.madvise(mmap.MADV_HUGEPAGE)
     return block
 
@@ -67,6 +68,12 @@ class Buffer:
         self.size = 0
         self._resize(_SMALL)
 
+    def set_singles(self, values: Sequence[float], count: int) -> None:
+        """Holds the first of an array of doubles as 32-bit floats, with no negative zero."""
+        source, target = f64(values), f32(self.storage)
+        for at in range(count):
+            target[at] = source[at] + 0.0
+
     def to_bytes(self) -> bytes:
         return bytes(memoryview(self.storage)[: 4 * self.size])
 
@@ -78,6 +85,7 @@ class Buffer:
         self.octets = u8(storage)
         self.shorts = u16(storage)
         self.ints = i32(storage)
+        self.counts = u32(storage)
         self.longs = u64(storage)
         self.reals = f64(storage)
         return 0

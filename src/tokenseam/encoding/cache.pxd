@@ -1,32 +1,39 @@
 cimport cython
 from libc.string cimport memcpy
 
-from tokenseam.encoding.buffers cimport Buffer
-from tokenseam.native cimport I32, U16
+from tokenseam.encoding.buffers cimport Buffer, prefetch
+from tokenseam.native cimport I32, U16, U64
 
 ctypedef unsigned long long Word
 
 cdef Py_ssize_t _SHORT, _LONG, _WIDE, _FIRST_BITS, _MOST_BITS, _MOST_PROBES, _MOST_ARENA, _BATCH
-cdef Word _HASHED, _WORD, _MIX_0, _MIX_1, _MIX_2
+cdef Word _HASHED, _NO_LEVEL, _WORD, _MIX_0, _MIX_1, _MIX_2
 
 @cython.final
 cdef class Cache:
-    cdef Buffer narrow, padding, arena, table
+    cdef Buffer narrow, padding, arena, table, keys, slots, fresh
     cdef I32 chars
-    cdef bint is_on, has_wide
-    cdef Py_ssize_t shift, free
+    cdef bint has_wide
+    cdef Py_ssize_t shift, free, nowhere
     cdef int _start(self, Py_ssize_t bits) except -1
+    @cython.locals(home=Py_ssize_t, probe=Py_ssize_t, second=Word)
     cdef int _make_room(self) except -1
     cdef int read(self, I32 chars, Py_ssize_t count) except -1 nogil
-    cdef inline Py_ssize_t _slot(self, Word first, Word second, Word third, Word level) noexcept nogil
-    cdef Py_ssize_t recall(self, I32 spans, Py_ssize_t at, Py_ssize_t stop, Word level, Buffer ids) except -1 nogil
-    cdef bint _is_short(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
-    cdef Word _hash(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
-    cdef Py_ssize_t _hashed_slot(self, Py_ssize_t start, Py_ssize_t stop, Word level) noexcept nogil
-    @cython.locals(fits=bint, value=Word)
-    cdef int store(self, Py_ssize_t start, Py_ssize_t stop, Word level, Buffer ids, Py_ssize_t first) except -1 nogil
+    @cython.locals(slot=Py_ssize_t, start=Py_ssize_t, length=Py_ssize_t, level=Word)
+    cdef int look(self, I32 items, Py_ssize_t count) except -1 nogil
+    @cython.locals(home=Py_ssize_t, start=Py_ssize_t, stop=Py_ssize_t, level=Word, is_hashed=bint)
+    cdef Py_ssize_t _find(self, I32 items, Py_ssize_t item, Py_ssize_t key) except -1 nogil
+    cdef inline bint _has_wide(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+    cdef inline void _hash(self, Py_ssize_t start, Py_ssize_t stop, Word level, Py_ssize_t key) noexcept nogil
+    cdef inline bint _is_kept(self, Py_ssize_t place, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+    @cython.locals(count=Py_ssize_t, place=Py_ssize_t, size=Py_ssize_t)
+    cdef Py_ssize_t recall(self, Py_ssize_t at, Py_ssize_t stop, Buffer ids) except -1 nogil
+    cdef int single(self, Py_ssize_t item) noexcept nogil
+    @cython.locals(value=Word, count=Word, first=Word, second=Word, third=Word)
+    cdef int fill(self, Py_ssize_t item, I32 ids, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
     cdef int _keep(self, I32 values, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
-    cdef int _put(self, Word first, Word second, Word third, Word value) noexcept nogil
 
+cdef Word _mixed(Word first, Word second, Word third, Word level) noexcept nogil
 cdef Word _four(U16 units, Py_ssize_t at) noexcept nogil
+cdef void _expect(I32 ints, Py_ssize_t at) noexcept nogil
 cdef void _copy_sixteen(I32 out, Py_ssize_t to, I32 source, Py_ssize_t start) noexcept nogil

@@ -4,10 +4,12 @@
 An entry is four 64-bit words. Three are the key: up to 12 characters of 16 bits, padded with FFFF,
 read straight from a narrowed copy of the text. The fourth holds the level (word or atom: a model
 may spell the same text differently as each), a count and up to three 20-bit ids. A count of 0 means
-that the ids are in the arena. Text that is longer, or has a character of more than 16 bits, is
-keyed by its hash, and its characters follow its ids in the arena, to be compared.
+that the ids are in the arena, or not known. Text that is longer, or has a character of more than
+16 bits, is keyed by its hash, the place of its characters in the arena, and its length.
 
-The table grows to a bound and then starts afresh.
+A block of items is looked up at once, so that their waits for memory overlap. An item that is new
+gets an entry with no ids, which the model may then `fill`. The table grows to a bound and then
+starts afresh.
 """
 
 import sys
@@ -22,11 +24,12 @@ _SHORT = 12
 _LONG = 96
 _WIDE = 0xD800  # stands for any character that 16 bits cannot hold; no text has it
 _HASHED = 0xD801 << 48
-_FIRST_BITS = 15
+_NO_LEVEL = 3 << 62  # that of an added token, which never gets an entry
+_FIRST_BITS = 13
 _MOST_BITS = 19
-_MOST_PROBES = 32
+_MOST_PROBES = 64
 _MOST_ARENA = 1 << 22
-_BATCH = 256
+_BATCH = 128
 _WORD = 0xFFFFFFFFFFFFFFFF
 _MIX_0 = 0x9E3779B97F4A7C15
 _MIX_1 = 0xC2B2AE3D27D4EB4F
@@ -36,16 +39,20 @@ _MIX_2 = 0x165667B19E3779F9
 class Cache:
     def __init__(self, narrow: Buffer) -> None:
         self.narrow = narrow
-        self.is_on = True
         self.padding = Buffer(8 * (_SHORT + 1))
         for length in range(_SHORT + 1):
             for at in range(length, _SHORT):
                 self.padding.shorts[16 * length + at] = 0xFFFF
         self.arena = Buffer()
+        self.keys = Buffer(8 * _BATCH)  # a key, and its level << 62 | its home
+        self.slots = Buffer()  # the entry of each item of the block
+        self.fresh = Buffer()  # the items that were new
         self._start(_FIRST_BITS)
 
     def _start(self, bits: int) -> int:
-        self.table = Buffer(8 * ((1 << bits) + _MOST_PROBES))
+        self.table = Buffer((8 << bits) - 64)  # Its slack makes it a whole number of pages.
+        self.nowhere = 0  # an entry with a key that no text has, and no ids
+        self.table.longs[3] = _NO_LEVEL
         self.shift = 64 - bits
         self.free = (1 << bits) // 2
         return 0
@@ -56,10 +63,17 @@ class Cache:
             self.arena.size = 0
             return self._start(bits)
         self._start(bits + 2)
-        entries = old.longs
-        for slot in range(0, 4 * ((1 << bits) + _MOST_PROBES), 4):
-            if entries[slot + 3]:
-                self._put(entries[slot], entries[slot + 1], entries[slot + 2], entries[slot + 3])
+        source, entries = old.longs, self.table.longs
+        for at in range(4, 4 << bits, 4):
+            if source[at + 3]:
+                second = 0 if source[at + 2] >> 48 == 0xD801 else source[at + 1]
+                mixed = _mixed(source[at], second, source[at + 2], source[at + 3] >> 62)
+                home, probe = mixed >> self.shift << 2, 0
+                while entries[(home ^ probe) + 3]:
+                    probe += 4
+                for part in range(4):
+                    entries[(home ^ probe) + part] = source[at + part]
+                self.free -= 1
         return 0
 
     def read(self, chars: I32, count: int) -> int:
@@ -69,145 +83,173 @@ class Cache:
         units = self.narrow.shorts
         wide = cython.declare(cython.int, 0)
         for at in range(count):
-            char = chars[at]
-            units[at] = char if char < 0xFFFF else 0xD800
-            wide |= char >= 0xFFFF
-        self.has_wide = wide != 0
+            units[at] = chars[at] & 0xFFFF
+            wide |= chars[at] + 1
+        self.has_wide = wide > 0xFFFF
+        for at in range(count if self.has_wide else 0):
+            units[at] = chars[at] if chars[at] < 0xFFFF else 0xD800
         return 0
 
-    def _slot(self, first: int, second: int, third: int, level: int) -> int:
-        """The entry with this key, or else -1 minus the one to put it in."""
-        entries = self.table.longs
-        mixed = (first * _MIX_0 + second * _MIX_1 + third * _MIX_2 + (level << 62)) & _WORD
-        slot = cython.declare(cython.Py_ssize_t, mixed >> self.shift << 2)
-        last = slot + 4 * _MOST_PROBES
-        while (
-            (entries[slot] ^ first)
-            | (entries[slot + 1] ^ second)
-            | (entries[slot + 2] ^ third)
-            | (entries[slot + 3] >> 62 ^ level)
-        ):
-            if not entries[slot + 3] or slot == last:
-                return -1 - slot
-            slot += 4
-        return slot
-
-    def recall(self, spans: I32, at: int, stop: int, level: int, ids: Buffer) -> int:
-        """Appends the ids of spans from `at` on while they are known; returns where that ends."""
-        units, padding, entries = self.narrow.shorts, self.padding.longs, self.table.longs
-        while at < stop and self.is_on:
-            if ids.size + 16 * _BATCH > ids.capacity:
-                ids.room(16 * _BATCH)
-            out, size = ids.ints, ids.size
-            pause = min(stop, at + 3 * _BATCH)
-            while at < pause:
-                start = spans[at]
-                length = spans[at + 1] - start
-                if length > 12 or spans[at + 2]:
-                    slot = -1 if spans[at + 2] else self._hashed_slot(start, start + length, level)
-                else:
-                    slot = self._slot(
-                        _four(units, start) | padding[4 * length],
-                        _four(units, start + 4) | padding[4 * length + 1],
-                        _four(units, start + 8) | padding[4 * length + 2],
-                        level,
-                    )
-                    if slot < 0 and self.has_wide and not self._is_short(start, start + length):
-                        slot = self._hashed_slot(start, start + length, level)
-                if slot < 0:
-                    ids.size = size
-                    return at
-                value = entries[slot + 3]
-                out[size] = value & 0xFFFFF
-                out[size + 1] = value >> 20 & 0xFFFFF
-                out[size + 2] = value >> 40 & 0xFFFFF
-                size += value >> 60 & 3
-                at += 3
-                if not value >> 60 & 3:
-                    count = cython.declare(cython.Py_ssize_t, value >> 32 & 0xFFFF)
-                    place = cython.declare(cython.Py_ssize_t, value & 0xFFFFFFF)
-                    if count > 16:
-                        ids.size = size
-                        ids.room(count + 16 * _BATCH)
-                        out = ids.ints
-                    for step in range(0, count, 16):
-                        _copy_sixteen(out, size + step, self.arena.ints, place + step)
-                    size += count
-            ids.size = size
-        return at
-
-    def _is_short(self, start: int, stop: int) -> bool:
-        for at in range(start, stop if self.has_wide else start):
-            if self.narrow.shorts[at] == _WIDE:
-                return False
-        return stop - start <= _SHORT
-
-    def _hash(self, start: int, stop: int) -> int:
-        mixed = _MIX_1
-        for at in range(start, stop):
-            mixed = (mixed + self.chars[at]) * _MIX_0 & _WORD
-        return mixed ^ mixed >> 32
-
-    def _hashed_slot(self, start: int, stop: int, level: int) -> int:
-        if stop - start > _LONG:
-            return -1
-        slot = self._slot(self._hash(start, stop), stop - start, _HASHED, level)
-        if slot >= 0:
-            value = self.table.longs[slot + 3]
-            place = cython.declare(cython.Py_ssize_t, (value & 0xFFFFFFF) + (value >> 32 & 0xFFFF))
-            for at in range(start, stop):
-                if self.arena.ints[place + at - start] != self.chars[at]:
-                    return -1
-        return slot
-
-    def store(self, start: int, stop: int, level: int, ids: Buffer, first: int) -> int:
-        """Remembers that some text is spelled by the ids from `first` on."""
-        count = ids.size - first
-        if not self.is_on or stop - start > _LONG or count > 0xFFFF:
-            return 0
-        if self.free <= 0 or self.arena.size > _MOST_ARENA:
+    def look(self, items: I32, count: int) -> int:
+        """Finds the entries of a block of items: (start, stop, tag), as the Speller has them."""
+        if self.free < count or self.arena.size > _MOST_ARENA:
             with cython.gil:
                 self._make_room()
-        is_short = self._is_short(start, stop)
-        value = 0
-        fits = is_short and 1 <= count <= 3
-        for at in range(ids.size - 1, first - 1 if fits else ids.size - 1, -1):
-            fits = fits and ids.ints[at] <= 0xFFFFF
-            value = value << 20 | ids.ints[at]
-        if fits:
-            value |= cython.cast(cython.ulonglong, count) << 60
+        if count > self.slots.capacity:
+            self.slots.room(count)
+        self.fresh.size = 0
+        units, padding, entries = self.narrow.shorts, self.padding.longs, self.table.longs
+        keys, slots, shift, lines = self.keys.longs, self.slots.ints, self.shift, self.table.ints
+        for low in range(0, count, 128):
+            size = min(128, count - low)
+            for at in range(size):
+                start = items[3 * (low + at)]
+                length = items[3 * (low + at) + 1] - start
+                level = 2 + min(items[3 * (low + at) + 2], 1)
+                if length > 12:
+                    self._hash(start, start + min(length, _LONG), level, 4 * at)
+                    continue
+                first = _four(units, start) | padding[4 * length]
+                second = _four(units, start + 4) | padding[4 * length + 1]
+                third = _four(units, start + 8) | padding[4 * length + 2]
+                slot = _mixed(first, second, third, level) >> shift << 2
+                _expect(lines, 2 * slot)
+                keys[4 * at] = first
+                keys[4 * at + 1] = second
+                keys[4 * at + 2] = third
+                keys[4 * at + 3] = level << 62 | slot
+            for at in range(size):
+                slot = keys[4 * at + 3] & 0x7FFFFFFF
+                if (
+                    (entries[slot] ^ keys[4 * at])
+                    | (entries[slot + 1] ^ keys[4 * at + 1])
+                    | (entries[slot + 2] ^ keys[4 * at + 2])
+                    | (entries[slot + 3] ^ keys[4 * at + 3]) >> 62
+                ):
+                    slot = self._find(items, low + at, 4 * at)
+                slots[low + at] = slot
+                value = entries[slot + 3]
+                _expect(self.arena.ints, (value & 0xFFFFFFF) * (value >> 60 & 3 == 0))
+        return 0
+
+    def _find(self, items: I32, item: int, key: int) -> int:
+        """An item's entry, which is made if need be. Probes stay in one cache line at first."""
+        start, stop = items[3 * item], items[3 * item + 1]
+        if items[3 * item + 2] > 0 or stop - start > _LONG:
+            return self.nowhere
+        keys, entries = self.keys.longs, self.table.longs
+        level, is_hashed = keys[key + 3] >> 62, stop - start > _SHORT
+        if self.has_wide and not is_hashed and self._has_wide(start, stop):
+            self._hash(start, stop, level, key)
+            is_hashed = True
+        home = keys[key + 3] & 0x7FFFFFFF
+        for probe in range(0, 4 * _MOST_PROBES, 4):
+            slot = home ^ probe
+            if not entries[slot + 3]:
+                if is_hashed:
+                    keys[key + 1] = self.arena.size
+                    self._keep(self.chars, start, stop)
+                for part in range(3):
+                    entries[slot + part] = keys[key + part]
+                entries[slot + 3] = level << 62
+                self.free -= 1
+                self.fresh.push(item)
+                return slot
+            differs = entries[slot] ^ keys[key] | entries[slot + 2] ^ keys[key + 2]
+            if not differs | entries[slot + 3] >> 62 ^ level and (
+                self._is_kept(entries[slot + 1], start, stop)
+                if is_hashed
+                else entries[slot + 1] == keys[key + 1]
+            ):
+                return slot
+        return self.nowhere
+
+    def _has_wide(self, start: int, stop: int) -> bool:
+        for at in range(start, stop):  # noqa: SIM110
+            if self.narrow.shorts[at] == _WIDE:
+                return True
+        return False
+
+    def _hash(self, start: int, stop: int, level: int, key: int) -> None:
+        keys, units, mixed = self.keys.longs, self.narrow.shorts, _MIX_1
+        if self.has_wide and self._has_wide(start, stop):
+            for at in range(start, stop):
+                mixed = (mixed + self.chars[at]) * _MIX_0 & _WORD
         else:
-            value = cython.cast(cython.ulonglong, count) << 32 | self.arena.size
-            self._keep(ids.ints, first, ids.size)
-        value |= level << 62
-        if not is_short:
-            self._keep(self.chars, start, stop)
-            return self._put(self._hash(start, stop), stop - start, _HASHED, value)
-        units, padding, row = self.narrow.shorts, self.padding.longs, 4 * (stop - start)
-        return self._put(
-            _four(units, start) | padding[row],
-            _four(units, start + 4) | padding[row + 1],
-            _four(units, start + 8) | padding[row + 2],
-            value,
-        )
+            for at in range(start, stop - 4, 4):
+                mixed = ((mixed ^ mixed >> 29) + _four(units, at)) * _MIX_0 & _WORD
+            mixed = (mixed ^ mixed >> 29) + _four(units, stop - 4) & _WORD
+        keys[key] = mixed
+        keys[key + 1] = _WORD  # no place in the arena, so `look` leaves it to `_find`
+        keys[key + 2] = _HASHED | stop - start
+        slot = _mixed(mixed, 0, keys[key + 2], level) >> self.shift << 2
+        keys[key + 3] = level << 62 | slot
+        _expect(self.table.ints, 2 * slot)
+
+    def _is_kept(self, place: int, start: int, stop: int) -> bool:
+        kept, chars = self.arena.ints, self.chars
+        differs = cython.declare(cython.int, 0)
+        for at in range(stop - start):
+            differs |= kept[place + at] ^ chars[start + at]
+        return differs == 0
+
+    def recall(self, at: int, stop: int, ids: Buffer) -> int:
+        """Appends the ids of items from `at` on while they are known; returns where that ends."""
+        if ids.size + 3 * (stop - at) > ids.capacity:
+            ids.room(3 * (stop - at))
+        entries, slots, out, size = self.table.longs, self.slots.ints, ids.ints, ids.size
+        while at < stop:
+            value = entries[slots[at] + 3]
+            out[size] = value & 0xFFFFF
+            out[size + 1] = value >> 20 & 0xFFFFF
+            out[size + 2] = value >> 40 & 0xFFFFF
+            size += value >> 60 & 3
+            if not value >> 60 & 3:
+                count, place = value >> 32 & 0xFFFF, value & 0xFFFFFFF
+                if not count:
+                    break
+                if size + count + 3 * (stop - at) > ids.capacity:
+                    ids.size = size
+                    ids.room(count + 3 * (stop - at))
+                    out = ids.ints
+                for step in range(0, count, 16):
+                    _copy_sixteen(out, size + step, self.arena.ints, place + step)
+                size += count
+            at += 1
+        ids.size = size
+        return at
+
+    def single(self, item: int) -> int:
+        """The id of an item that is known to have just one, or else -1."""
+        value = self.table.longs[self.slots.ints[item] + 3]
+        return value & 0xFFFFF if value >> 60 & 3 == 1 else -1
+
+    def fill(self, item: int, ids: I32, start: int, stop: int) -> int:
+        """Gives a fresh item its ids. Two ints past them are read."""
+        count = stop - start
+        first = ids[start]
+        second = ids[start + 1] if count > 1 else 0
+        third = ids[start + 2] if count > 2 else 0
+        if 1 <= count <= 3 and first | second | third <= 0xFFFFF:
+            value = ((count << 20 | third) << 20 | second) << 20 | first
+        else:
+            value = count << 32 | self.arena.size
+            self._keep(ids, start, stop)
+        entries, slot = self.table.longs, self.slots.ints[item]
+        entries[slot + 3] |= value * (count <= 0xFFFF)
+        return 0
 
     def _keep(self, values: I32, start: int, stop: int) -> int:
-        self.arena.room(stop - start)
-        for at in range(start, stop):
-            self.arena.ints[self.arena.size + at - start] = values[at]
+        if self.arena.size + stop - start > self.arena.capacity:
+            self.arena.room(stop - start)
+        for step in range(0, stop - start, 16):
+            _copy_sixteen(self.arena.ints, self.arena.size + step, values, start + step)
         self.arena.size += stop - start
         return 0
 
-    def _put(self, first: int, second: int, third: int, value: int) -> int:
-        slot = self._slot(first, second, third, value >> 62)
-        slot = max(slot, -1 - slot)
-        entries = self.table.longs
-        entries[slot] = first
-        entries[slot + 1] = second
-        entries[slot + 2] = third
-        entries[slot + 3] = value
-        self.free -= 1
-        return 0
+
+def _mixed(first: int, second: int, third: int, level: int) -> int:
+    return ((first + level) * _MIX_0 + second * _MIX_1 + third * _MIX_2) & _WORD
 
 
 def _four(units: U16, at: int) -> int:
@@ -215,6 +257,11 @@ def _four(units: U16, at: int) -> int:
         return cython.cast(cython.p_ulonglong, cython.address(units[at]))[0]
     else:
         return int.from_bytes(units[at : at + 4], sys.byteorder)
+
+
+def _expect(ints: I32, at: int) -> None:
+    if cython.compiled:
+        prefetch(cython.address(ints[at]))  # type: ignore[name-defined]  # noqa: F821
 
 
 def _copy_sixteen(out: I32, to: int, source: I32, start: int) -> None:

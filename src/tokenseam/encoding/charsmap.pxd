@@ -5,7 +5,7 @@ from tokenseam.encoding.stage cimport Job, Rewriter, Text, from_utf8, to_utf8
 from tokenseam.encoding.trie cimport Trie
 from tokenseam.native cimport I32, U8, U32, u8, u32
 
-cdef int _KNOWN, _STOPS, _KEPT_SPACE
+cdef int _PLAIN, _STOPS, _KEPT_SPACE
 cdef unsigned int _LABEL
 cdef int _CONTROL, _EXTEND, _LINKER, _JOINER, _SPACING, _PREPEND, _PICTURE, _CONSONANT
 cdef int _LEADING, _VOWEL, _TRAILING, _OPEN_SYLLABLE, _CLOSED_SYLLABLE, _FLAG, _NON_JOINER
@@ -15,7 +15,7 @@ cdef class Charsmap(Rewriter):
     cdef U32 units
     cdef U8 values
     cdef Py_ssize_t unit_count, value_count, root, value
-    cdef Buffer notes, scratch, replacement
+    cdef Buffer notes, scratch, replacement, goes_on
     cdef bint is_leaf
     cdef Py_ssize_t _below(self, Py_ssize_t place) noexcept nogil
     cdef Py_ssize_t _step(self, Py_ssize_t node, int char) noexcept nogil

@@ -21,8 +21,8 @@ if not cython.compiled:
     from tokenseam.encoding.trie import Trie
     from tokenseam.native import I32, u8, u32
 
-# A character's note: its node << 10, its first byte << 2, and these.
-_KNOWN = 1
+# A character's note: its node << 10, its first byte << 2, and at most one of these.
+_PLAIN = 1  # it goes on with no key
 _STOPS = 2
 _LABEL = 0x800000FF
 
@@ -46,6 +46,16 @@ class Charsmap(Rewriter):
         self.notes = Buffer(0x110000, False)
         self.scratch, self.replacement = Buffer(), Buffer()
         self.is_leaf, self.value = False, 0
+        self.goes_on = Buffer(64)  # flags each byte that a key has past its first
+        goes_on = self.goes_on.octets
+        is_node = Buffer(self.unit_count // 4 + 1)
+        for place in range(self.unit_count):
+            if not self.units[place] >> 31:
+                is_node.octets[self._below(place) + 1] = 1
+        for place in range(self.unit_count):
+            byte = self.units[place] & 255
+            if place ^ byte != self.root and is_node.octets[(place ^ byte) + 1]:
+                goes_on[byte] |= not self.units[place] >> 31
 
     def _below(self, place: int) -> int:
         unit = self.units[place]
@@ -69,20 +79,26 @@ class Charsmap(Rewriter):
         node = self._step(self.root, char)
         stops = (node >= 0 and self.is_leaf) or self.starts_protected(char)
         to_utf8(char, self.scratch.octets, 0)
-        note = max(node, 0) << 10 | self.scratch.octets[0] << 2 | _STOPS * stops | _KNOWN
+        byte = self.scratch.octets[0]
+        note = max(node, 0) << 10 | byte << 2
+        note |= _STOPS if stops else _PLAIN * (not self.goes_on.octets[byte] or not byte)
         self.notes.ints[char] = note
         return note
 
     def skip(self, chars: I32, at: int, stop: int) -> int:
         """The first position from `at` on where a key may start."""
         notes, units = self.notes.ints, self.units
-        following = notes[chars[at]] or self._note(chars[at])
         while at + 1 < stop:
-            note, following = following, notes[chars[at + 1]]
-            if not following:
-                following = self._note(chars[at + 1])
-            byte = following >> 2 & 255
-            if note & 2 | ((units[note >> 10 ^ byte] & _LABEL == byte) & (note >> 10 != 0)):
+            note = notes[chars[at]] or self._note(chars[at])
+            if note & 2:
+                break
+            while at + 1 < stop and notes[chars[at + 1]] & 1:
+                at += 1
+            if at + 1 == stop:
+                break
+            note = notes[chars[at]]
+            byte = (notes[chars[at + 1]] or self._note(chars[at + 1])) >> 2 & 255
+            if (units[note >> 10 ^ byte] & _LABEL == byte) & (note >> 10 != 0):
                 break
             at += 1
         return at

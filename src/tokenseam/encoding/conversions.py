@@ -4,6 +4,7 @@ They are slow, and are called about once for each distinct character: `CharMap` 
 """
 
 import unicodedata
+from bisect import bisect
 from collections.abc import Callable
 from functools import partial
 from itertools import groupby
@@ -29,17 +30,8 @@ _OTHER_BYTES: Final = sorted(set(range(256)).difference(_PRINTABLE))
 _ALPHABET: Final = {byte: 0x100 + place for place, byte in enumerate(_OTHER_BYTES)}
 
 
-def _touches(text: str, members: CharSet) -> bool:
-    """False only if no character of `text` is a member."""
-    return bool(text) and charsets.intersection(members, charsets.from_text(text)) != ()
-
-
 def _mapped(text: str, members: CharSet, change: Callable[[str], str]) -> str:
-    if len(text) > 8 and not _touches(text, members):
-        return text
-    return "".join(
-        [change(char) if charsets.contains(members, ord(char)) else char for char in text]
-    )
+    return "".join([change(char) if bisect(members, ord(char)) % 2 else char for char in text])
 
 
 def _without(members: CharSet, text: str) -> str:
@@ -47,13 +39,15 @@ def _without(members: CharSet, text: str) -> str:
 
 
 def _is_normalizing(char: str) -> bool:
-    return bool(charsets.contains(characters.members("normalizing"), ord(char)))
+    return bisect(characters.members("normalizing"), ord(char)) % 2 == 1
 
 
 def _normalized(form: Form, text: str) -> str:
     """Characters newer than the tables of `tokenizers` stay as they are, where they are."""
     if unicodedata.is_normalized(form, text):
         return text
+    if len(text) == 1:
+        return unicodedata.normalize(form, text) if _is_normalizing(text) else text
     runs = [(is_known, "".join(run)) for is_known, run in groupby(text, _is_normalizing)]
     return "".join(
         [unicodedata.normalize(form, run) if is_known else run for is_known, run in runs]
@@ -64,20 +58,22 @@ def _order(composes: bool, converted: str) -> tuple[int, int]:
     if not converted:
         return VANISHES, 0
     parts = _normalized("NFD", converted)
-    lead, trail = (unicodedata.combining(parts[at]) * _is_normalizing(parts[at]) for at in (0, -1))
+    lead = unicodedata.combining(parts[0]) * _is_normalizing(parts[0])
+    trail = unicodedata.combining(parts[-1]) * _is_normalizing(parts[-1])
     if composes and charsets.contains(characters.members("composing"), ord(parts[0])):
         lead = COMPOSES
     return lead, trail
 
 
-def _is_inert(text: str) -> bool:
-    parts = unicodedata.normalize("NFD", text)
-    is_ordered = not any(map(unicodedata.combining, parts))
-    return is_ordered and not _touches(text, characters.members("composing"))
+def _capitals() -> CharSet:
+    return charsets.from_text("".join(map(chr, characters.lowercase())))
 
 
 def unicode_form(form: Form) -> Conversion:
-    return Conversion(partial(_normalized, form), partial(_order, form[-1] == "C"), _is_inert)
+    composes = form[-1] == "C"
+    touched = (characters.members("composing"),) if composes else ()
+    decomposition: Final = "NFKD" if "K" in form else "NFD"
+    return Conversion(partial(_normalized, form), partial(_order, composes), touched, decomposition)
 
 
 def lowercase() -> Conversion:
@@ -85,7 +81,8 @@ def lowercase() -> Conversion:
 
 
 def strip_accents() -> Conversion:
-    return Conversion(partial(_without, characters.members("marks")))
+    marks = characters.members("marks")
+    return Conversion(partial(_without, marks), touched=(marks,))
 
 
 def nmt() -> Conversion:
@@ -103,9 +100,13 @@ def bert(step: BertNormalizer) -> Conversion:
             text = _without(characters.members("nonspacing"), _normalized("NFD", text))
         return text.translate(characters.lowercase()) if step.lowercase else text
 
-    if step.strip_accents:
-        return Conversion(convert, partial(_order, False), _is_inert)
-    return Conversion(convert)
+    touched = [characters.members("unclean"), characters.WHITE_SPACE]
+    touched += [_capitals()] if step.lowercase else []
+    padded = characters.CHINESE if step.handle_chinese_chars else ()
+    if not step.strip_accents:
+        return Conversion(convert, None, tuple(touched), None, padded)
+    touched.append(characters.members("nonspacing"))
+    return Conversion(convert, partial(_order, False), tuple(touched), "NFD", padded)
 
 
 def llama_cpp_bert(step: BertNormalizer) -> Conversion:
@@ -120,7 +121,8 @@ def llama_cpp_bert(step: BertNormalizer) -> Conversion:
     dropped = category("Cc", "Cf", "Co", *["M"] * step.strip_accents)
     dropped = charsets.union(dropped, charsets.span(0xDC80, 0xDCFF), charsets.from_text("\ufffd"))
     ascii_symbols = charsets.intersection(category("S"), charsets.span(0, 0x7E))
-    alone = charsets.union(category("P"), ascii_symbols, characters.CHINESE)
+    punctuation = charsets.union(category("P"), ascii_symbols)
+    alone = charsets.union(punctuation, characters.CHINESE)
 
     def convert_one(char: str) -> str:
         if step.strip_accents and not charsets.contains(unassigned, ord(char)):
@@ -134,7 +136,10 @@ def llama_cpp_bert(step: BertNormalizer) -> Conversion:
             lower = char
         return f" {lower} " if charsets.contains(alone, ord(char)) else lower
 
-    return Conversion(lambda text: "".join(map(convert_one, text)))
+    touched = dropped, punctuation, characters.WHITE_SPACE, _capitals()
+    return Conversion(
+        lambda text: "".join(map(convert_one, text)), None, touched, "NFD", characters.CHINESE
+    )
 
 
 def to_byte_alphabet() -> Conversion:

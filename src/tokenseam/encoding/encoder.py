@@ -22,7 +22,7 @@ _FRAMED = BEFORE | AFTER
 class Encoder:
     def __init__(self, spec: TokenizerSpec) -> None:
         self.plan = Plan(spec)
-        self.numbers = list(range(self.plan.size))
+        self.numbers: list[int | None] = [None] * self.plan.size
         self.idle: list[Worker] = []
 
     def _take(self) -> Worker:

@@ -9,11 +9,11 @@ cdef class LongestMatch(Speller):
     cdef Trie trie
     cdef Buffer found
     cdef int piece
-    cdef Py_ssize_t longest(self, Py_ssize_t node, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
+    cdef Py_ssize_t longest(self, long long node, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
     cdef int spell(self, Py_ssize_t count, bint is_word) except -1 nogil
 
 cdef class WordPiece(LongestMatch):
-    cdef Py_ssize_t first_node, later_node, most_units
+    cdef long long first_node, later_node, most_units
     cdef int bare_start
     cdef int spell(self, Py_ssize_t count, bint is_word) except -1 nogil
 

@@ -80,12 +80,16 @@ class ModelPlan:
         )
 
     def _bpe(self, model: data.MergeBPE | data.RankBPE | data.ScoreBPE) -> Maker:
-        from tokenseam.encoding.bpe import BPE, BPETables, find_piece
-        from tokenseam.encoding.merging import Lexicon, Pairs
+        from tokenseam.encoding.bpe import BPE, BPETables
+        from tokenseam.encoding.table import Lexicon, Pairs
 
         pieces, usable = self.pieces, self._usable()
-        lexicon = Lexicon(pieces, usable)
-        singles = array("i", [find_piece(lexicon, byte.to_bytes()) for byte in range(256)])
+        longest = len(pieces.data)
+        if isinstance(model, data.MergeBPE) and not model.ignore_merges:  # Only symbols are asked.
+            affixes = model.continuing_subword_prefix + model.end_of_word_suffix
+            longest = (1 if pieces.byte_level else 4) + len(affixes.encode())
+        lexicon = Lexicon(pieces, usable, longest)
+        singles = lexicon.find_bytes()
         if self.library == "llama.cpp" and self.byte_ids is not _NO_BYTES:
             self.byte_ids = array("i", map(_first_found, self.byte_ids, singles))
         pairs, prefix, suffix, unused, may_cut = None, "", "", None, True

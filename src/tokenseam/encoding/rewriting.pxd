@@ -1,7 +1,7 @@
 from tokenseam.encoding.buffers cimport Buffer
 from tokenseam.encoding.stage cimport Job, Rewriter, Text, buffer_of, is_space
 
-cdef int _PADDED, _SEEN
+cdef int _PADDED
 
 cdef class CharMap(Rewriter):
     cdef object conversion

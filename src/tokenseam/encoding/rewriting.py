@@ -1,43 +1,43 @@
 # cython: annotation_typing=False, infer_types=True, cdivision=True
 """Stages that change characters, or add and remove them at the ends of a span."""
 
+from bisect import bisect
 from collections.abc import Callable
+from typing import Literal
+from unicodedata import combining, is_normalized
 
 import cython
+from msgspec import Struct
 
 if not cython.compiled:
     from tokenseam.encoding.buffers import Buffer
     from tokenseam.encoding.stage import Job, Rewriter, Text, buffer_of, is_space
 
 # A CharMap's entry is 0 until it is known, one more than the character that it becomes, or else
-# negative: _PADDED, _SEEN or the negated place of a record (length, lead, trail, characters).
+# negative: _PADDED, or the negated place of a record (length, lead, trail, characters).
 _PADDED = -1
-_SEEN = -2
 _FIRST_RECORD = 4
-_BLOCK = 128
 _MOST_CLUSTERS = 1 << 16
 COMPOSES = 255
 VANISHES = -1
 
 
-class Conversion:
-    """A function from text to text that treats each character alone, unless `order` says not."""
+class Conversion(Struct, frozen=True):
+    """A function from text to text that treats each character alone, unless `order` says not.
 
-    def __init__(
-        self,
-        convert: Callable[[str], str],
-        order: Callable[[str], tuple[int, int]] | None = None,
-        is_inert: Callable[[str], bool] | None = None,
-    ) -> None:
-        """`order` gives the combining classes at the two ends of a converted character.
+    `order` gives the combining classes at the two ends of a converted character. A character whose
+    first is not 0 belongs to the cluster before it. The cluster is converted as a whole if that
+    class is COMPOSES or is out of order.
 
-        A character whose first is not 0 belongs to the cluster before it. The cluster is converted
-        as a whole if that class is COMPOSES or is out of order. `is_inert` tells of a run of
-        characters that every class is 0.
-        """
-        self.convert = convert
-        self.order = order
-        self.is_inert = is_inert
+    The rest saves calls. A character stays as it is if it is in none of the `touched` sets and, if
+    there is a `decomposition`, has none and is no mark; but it gets spaces around it if `padded`.
+    """
+
+    convert: Callable[[str], str]
+    order: Callable[[str], tuple[int, int]] | None = None
+    touched: tuple[tuple[int, ...], ...] = ((0, 0x110000),)
+    decomposition: Literal["NFD", "NFKD"] | None = None
+    padded: tuple[int, ...] = ()
 
 
 class CharMap(Rewriter):
@@ -53,19 +53,14 @@ class CharMap(Rewriter):
 
     def _learn(self, code: int) -> int:
         table, conversion = self.table.ints, self.conversion
-        if not table[code]:
-            # Whole blocks are left alone, or padded with spaces, so try that first.
-            first = code - code % _BLOCK
-            block = "".join(map(chr, range(first, first + _BLOCK)))
-            result = conversion.convert(block)
-            is_inert = conversion.order is None or conversion.is_inert(block)  # type: ignore[misc]
-            is_same = is_inert and result == block
-            is_padded = is_inert and not is_same and result == f" {'  '.join(block)} "
-            for at in range(first, first + _BLOCK):
-                table[at] = at + 1 if is_same else _PADDED if is_padded else _SEEN
-            if is_same or is_padded:
-                return 0
-        result = conversion.convert(chr(code))
+        char, form = chr(code), conversion.decomposition
+        is_touched = form and (combining(char) or not is_normalized(form, char))
+        for bounds in conversion.touched:
+            is_touched = is_touched or bisect(bounds, code) % 2
+        if not is_touched:
+            table[code] = _PADDED if bisect(conversion.padded, code) % 2 else code + 1
+            return 0
+        result = conversion.convert(char)
         lead, trail = conversion.order(result) if conversion.order else (0, 0)
         if len(result) == 1 and lead == trail == 0:
             table[code] = ord(result) + 1
@@ -76,14 +71,14 @@ class CharMap(Rewriter):
         return 0
 
     def _entry(self, code: int) -> int:
-        if self.table.ints[code] == 0 or self.table.ints[code] == _SEEN:
+        if self.table.ints[code] == 0:
             with cython.gil:
                 self._learn(code)
         return self.table.ints[code]
 
     def _lead(self, code: int) -> int:
         entry = self._entry(code)
-        return self.records.ints[1 - entry] if entry < _SEEN else 0
+        return self.records.ints[1 - entry] if entry < _PADDED else 0
 
     def rewrite(self, text: Text, start: int, stop: int) -> int:
         chars, table = text.chars.ints, self.table.ints
@@ -105,7 +100,7 @@ class CharMap(Rewriter):
             if at == stop:
                 break
             entry = table[chars[at]]
-            if entry == 0 or entry == _SEEN:
+            if entry == 0:
                 self._entry(chars[at])
                 continue
             if entry == _PADDED:

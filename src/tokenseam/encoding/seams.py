@@ -17,26 +17,38 @@ from tokenseam.spec import Pieces
 if not cython.compiled:
     from tokenseam.encoding.buffers import Buffer
     from tokenseam.encoding.stage import from_utf8
-    from tokenseam.native import I32, i32, u8
+    from tokenseam.native import I32, U64, i32, u8
 
 
 class Seams:
     def __init__(self, pieces: Pieces, usable: bytes) -> None:
         self.pairs = Buffer(1 << 16)  # 2**21 bits
         self.partial = Buffer(192 * 64)  # rows of 2,048 bits
+        self.has_partial = False
         data, offsets, wanted = u8(pieces.data), i32(pieces.offsets), u8(usable)
-        chars = Buffer()
+        chars, bytewise = Buffer(), Buffer(1 << 14)
+        neighbours = bytewise.octets
         for piece in range(len(usable)):
-            if not wanted[piece]:
+            start, stop = offsets[piece], offsets[piece + 1]
+            if not wanted[piece] or start == stop:
                 continue
-            from_utf8(data, offsets[piece], offsets[piece + 1], chars)
+            # Most pieces are ASCII, and need no decoding.
+            seen = data[start]
+            for at in range(start + 1, stop):
+                neighbours[data[at - 1] << 8 | data[at]] = 1
+                seen |= data[at]
+            if seen < 0x80:
+                continue
+            from_utf8(data, start, stop, chars)
             for at in range(1, chars.size):
                 left, right = chars.ints[at - 1], chars.ints[at]
                 if left >> 8 != 0xDC and right >> 8 != 0xDC:
-                    bit = _pair_bit(left, right)
-                    self.pairs.octets[bit >> 3] |= 1 << (bit & 7)
+                    _mark(self.pairs.longs, _pair_bit(left, right))
                 elif not 0xDC80 <= right < 0xDCC0:
                     self._join_partial(chars.ints, at, chars.size)
+        for pair in range(128 << 8):
+            if neighbours[pair] and not pair & 0x80:
+                _mark(self.pairs.longs, _pair_bit(pair >> 8, pair & 0x7F))
 
     def _join_partial(self, chars: I32, at: int, count: int) -> None:
         """Marks the joint before `at`, where a side is part of a character."""
@@ -48,33 +60,43 @@ class Seams:
             for place in range(at + 1, at + width):
                 first = first << 6 | (chars[place] & 63 if place < count else 0)
                 last = last << 6 | (chars[place] & 63 if place < count else 63)
-        bits = self.partial.octets
+        self.has_partial = True
         for bit in range(_partial_bit(chars[at - 1], first), _partial_bit(chars[at - 1], last) + 1):
-            bits[bit >> 3] |= 1 << (bit & 7)
+            _mark(self.partial.longs, bit)
 
     def joins(self, left: int, right: int) -> int:
-        pair, partial = _pair_bit(left, right), _partial_bit(left, right)
-        whole = self.pairs.octets[pair >> 3] >> (pair & 7)
-        return (whole | self.partial.octets[partial >> 3] >> (partial & 7)) & 1
+        return _joins(self.pairs.longs, self.partial.longs, self.has_partial, left, right)
 
     def cut(self, chars: I32, start: int, stop: int, atoms: Buffer) -> int:
-        """Replaces `atoms` with the spans of the first atoms, and returns where they stop."""
-        atoms.size = 0
-        atoms.room(3 * 1024 + 3)
-        spans = atoms.ints
-        spans[0] = start
-        size = 0
+        """Appends (start, stop, -1) for up to 1,024 atoms, and returns where they stop."""
+        spans, size, limit = atoms.ints, atoms.size, atoms.size + 3 * 1024
+        pairs, partial, has_partial = self.pairs.longs, self.partial.longs, self.has_partial
+        spans[size] = start
         at = start + 1
-        while at < stop and size < 3 * 1024:
+        while at < stop and size < limit:
             # Written at every character and kept at a seam, as a branch here would be a coin toss.
             spans[size + 1] = spans[size + 3] = at
-            size += 3 * (1 - self.joins(chars[at - 1], chars[at]))
+            spans[size + 2] = -1
+            size += 3 * (1 - _joins(pairs, partial, has_partial, chars[at - 1], chars[at]))
             at += 1
-        if size < 3 * 1024:
-            spans[size + 1] = stop
+        if size < limit:
+            spans[size + 1], spans[size + 2] = stop, -1
             size += 3
         atoms.size = size
         return spans[size - 2]
+
+
+def _joins(pairs: U64, partial: U64, has_partial: bool, left: int, right: int) -> int:
+    bit = _pair_bit(left, right)
+    found = pairs[bit >> 6] >> (bit & 63)
+    if has_partial:
+        bit = _partial_bit(left, right)
+        found |= partial[bit >> 6] >> (bit & 63)
+    return found & 1
+
+
+def _mark(bits: U64, bit: int) -> None:
+    bits[bit >> 6] |= cython.cast(cython.ulonglong, 1) << (bit & 63)
 
 
 def _pair_bit(left: int, right: int) -> int:

@@ -6,7 +6,8 @@ from tokenseam.encoding.seams cimport Seams
 from tokenseam.encoding.stage cimport Job, Stage, Text, to_utf8
 from tokenseam.native cimport I32, U8, i32, u8
 
-cdef int WORD_LEVEL, ATOM_LEVEL
+cdef Py_ssize_t _BLOCK
+cdef int _OPENS, _CLOSES
 
 cdef class Speller(Stage):
     cdef object habits
@@ -14,18 +15,24 @@ cdef class Speller(Stage):
     cdef I32 byte_ids, chars
     cdef Seams seams
     cdef Cache cache
-    cdef Buffer ids, bounds, atoms, octets, places, units, scratch
-    cdef bint is_bytewise, fuses_unknown, has_met_unknown, marks_word_starts, may_cut
+    cdef Buffer ids, bounds, items, runs, octets, places, units, scratch
+    cdef bint is_bytewise, fuses_unknown, has_met_unknown, marks_word_starts, may_cut, goes_by_words
     cdef int unk_id, unknown, banned
-    cdef Py_ssize_t doubts, lost, start
+    cdef Py_ssize_t doubts, lost, start, word_first
     cdef public double score
     cdef int spell(self, Py_ssize_t count, bint is_word) except -1 nogil
     @cython.locals(resumes=bint)
     cdef int run(self, Text text, Buffer spans) except -1 nogil
-    cdef int _spell_word(self, Py_ssize_t start, Py_ssize_t stop, bint is_whole) except -1 nogil
-    cdef int spell_atoms(self) except -1 nogil
-    cdef int learn_atom(self, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
-    cdef int attempt(self, Py_ssize_t start, Py_ssize_t stop, bint is_word) except -1 nogil
+    cdef int _add_words(self, I32 spans, Py_ssize_t at, Py_ssize_t stop) except -1 nogil
+    @cython.locals(flags=int)
+    cdef int _add_atoms(self, Py_ssize_t start, Py_ssize_t stop, int opens, bint is_whole) except -1 nogil
+    cdef int _spell_block(self) except -1 nogil
+    cdef int learn(self, I32 fresh, Py_ssize_t count) except -1 nogil
+    cdef int learn_one(self, Py_ssize_t item) except -1 nogil
+    cdef int write_atoms(self, Py_ssize_t at, Py_ssize_t stop) except -1 nogil
+    cdef int _write(self, Py_ssize_t at, Py_ssize_t stop) except -1 nogil
+    cdef int spell_item(self, Py_ssize_t item) except -1 nogil
+    cdef int _attempt(self, Py_ssize_t start, Py_ssize_t stop, bint is_word) except -1 nogil
     cdef Py_ssize_t _load(self, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
     cdef int widen(self, Py_ssize_t count) except -1 nogil
     cdef Py_ssize_t _place(self, Py_ssize_t unit) noexcept nogil

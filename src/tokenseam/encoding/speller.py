@@ -1,32 +1,36 @@
 # cython: annotation_typing=False, infer_types=True, cdivision=True
 """The last stage: words to ids, through the cache. Each model supplies `spell`.
 
-A word that the cache lacks is cut into atoms, and only an atom that the cache also lacks reaches
-the model. A model spells *units*: the atom's characters, or its bytes if `is_bytewise`. It writes
-the id `unknown`, one past the last, for what it cannot spell; a whole word's are then settled.
+Words go a block at a time. Those that are long or not Latin are cut into atoms; words and atoms
+are *items*, (start, stop, tag) with a tag of 0 for a word and -1 for an atom. The model first
+learns the items that are new to the cache, out of context and in any order. Then the ids are
+written in order, and what the cache could not keep is spelled in its place.
+
+A model spells *units*: the item's characters, or its bytes if `is_bytewise`. It writes the id
+`unknown`, one past the last, for what it cannot spell; a whole word's are then settled.
 
 A piece may itself be a control token. Such a spelling is never cached, and where the job bans the
-token, the atom is spelled again without it.
+token, the item is spelled again without it.
 """
 
 from array import array
-from dataclasses import dataclass
 
 import cython
+from msgspec import Struct
 
 if not cython.compiled:
     from tokenseam.encoding.buffers import Buffer
     from tokenseam.encoding.cache import Cache
     from tokenseam.encoding.seams import Seams
     from tokenseam.encoding.stage import Job, Stage, Text, to_utf8
-    from tokenseam.native import U8, i32, u8
+    from tokenseam.native import I32, U8, i32, u8
 
-WORD_LEVEL = 1
-ATOM_LEVEL = 2
+_BLOCK = 3 * 1024
+_OPENS = 1
+_CLOSES = 2
 
 
-@dataclass(frozen=True)
-class Habits:
+class Habits(Struct, frozen=True):
     """What all models have in common."""
 
     guards: bytes  # for each id, and for `unknown`
@@ -53,7 +57,9 @@ class Speller(Stage):
         self.cache = Cache(job.buffer())
         self.ids = job.buffer()
         self.bounds = job.buffer()  # (start, stop) for each id, if the job wants offsets
-        self.atoms = job.buffer()
+        self.items = Buffer(2 * _BLOCK)
+        self.runs = Buffer()  # (first item, stop, _OPENS | _CLOSES) of each cut word or part of one
+        self.goes_by_words = habits.unk_id >= 0 and min(habits.byte_ids) < 0
         self.octets = job.buffer()
         self.places = job.buffer()  # for each byte, the position of its character
         self.units = job.buffer()
@@ -68,31 +74,24 @@ class Speller(Stage):
 
     def run(self, text: Text, spans: Buffer) -> int:
         self.chars = text.chars.ints
-        self.cache.is_on = not self.job.wants_offsets
         self.cache.read(self.chars, text.chars.size)
         self.may_cut = not (
             self.seams is None or self.job.keeps_words_whole or self.job.has_escapes
         )
         self.lost = -1
-        self.bounds.size = 0
+        self.bounds.size = self.items.size = self.runs.size = 0
+        self.word_first = self.ids.size
         ints, at, stop = spans.ints, 0, spans.size
         resumes = self.job.resumes
         if self.marks_word_starts and self.job.continues and stop and not ints[2]:
             resumes = resumes or text.origin(ints[0]) == 0
         if resumes:
-            self._spell_word(ints[0], ints[1], False)
+            self._add_atoms(ints[0], ints[1], 0, False)
             at = 3
-        whole = stop - 3 if self.job.pauses else stop
-        while at < stop:
-            at = self.cache.recall(ints, at, whole, WORD_LEVEL, self.ids)
-            if at == stop:
-                break
-            if ints[at + 2]:
-                self._append(ints[at + 2] - 1, ints[at], ints[at + 1])
-            else:
-                self.score = 0.0
-                self._spell_word(ints[at], ints[at + 1], at < whole)
-            at += 3
+        self._add_words(ints, at, stop - 3 if self.job.pauses else stop)
+        if self.job.pauses and at < stop:
+            self._add_atoms(ints[stop - 3], ints[stop - 2], _OPENS, False)
+        self._spell_block()
         if self.lost >= 0 and not 0 <= self.job.lost < text.origin(self.lost):
             self.job.lost = text.origin(self.lost)
         bounds = self.bounds.ints
@@ -101,40 +100,110 @@ class Speller(Stage):
             bounds[at + 1] = max(bounds[at], text.origin_stop(bounds[at + 1] - 1))
         return 0
 
-    def _spell_word(self, start: int, stop: int, is_whole: bool) -> int:
-        first, doubts = self.ids.size, self.doubts
-        atoms = 0
-        at = start
+    def _add_words(self, spans: I32, at: int, stop: int) -> int:
+        chars, items, may_cut = self.chars, self.items.ints, self.may_cut
         while at < stop:
+            size = self.items.size
+            pause = min(stop, at + _BLOCK - size)
+            while at < pause:
+                start, end = spans[at], spans[at + 1]
+                if may_cut and (end - start > 12) | (chars[end - 1] > 0xFF) and not spans[at + 2]:
+                    break
+                items[size] = start
+                items[size + 1] = end
+                items[size + 2] = spans[at + 2]
+                size += 3
+                at += 3
+            self.items.size = size
+            if at < pause:
+                self._add_atoms(spans[at], spans[at + 1], _OPENS, True)
+                at += 3
+            elif size >= _BLOCK:
+                self._spell_block()
+        return 0
+
+    def _add_atoms(self, start: int, stop: int, opens: int, is_whole: bool) -> int:
+        while start < stop:
+            first = self.items.size
             if self.may_cut:
-                at = self.seams.cut(self.chars, at, stop, self.atoms)  # type: ignore[union-attr]
-                atoms += self.atoms.size // 3
-            if not self.may_cut or (is_whole and atoms == 1):
-                self.attempt(start, stop, is_whole)
-                break
-            self.spell_atoms()
+                start = self.seams.cut(self.chars, start, stop, self.items)  # type: ignore
+            else:
+                self.items.push_span(start, stop, -1)
+                start = stop
+            if is_whole and opens and self.items.size == first + 3:
+                self.items.ints[first + 2] = 0
+            elif self.goes_by_words:
+                flags = opens | _CLOSES * (start == stop)
+                self.runs.push_span(first // 3, self.items.size // 3, flags)
+            opens = 0
+            if self.items.size >= _BLOCK:
+                self._spell_block()
+        return 0
+
+    def _spell_block(self) -> int:
+        self.cache.look(self.items.ints, self.items.size // 3)
+        if self.cache.fresh.size:
+            score, lost = self.score, self.lost
+            self.learn(self.cache.fresh.ints, self.cache.fresh.size)
+            self.score, self.lost = score, lost
+        runs, done = self.runs.ints, 0
+        for at in range(0, self.runs.size, 3):
+            self._write(done, runs[at])
+            if runs[at + 2] & _OPENS:
+                self.score, self.word_first = 0.0, self.ids.size
+            done = runs[at + 1]
+            self.write_atoms(runs[at], done)
+            if runs[at + 2] & _CLOSES and self.has_met_unknown:
+                self._settle(self.word_first)
+        self._write(done, self.items.size // 3)
+        self.items.size = self.runs.size = 0
+        return 0
+
+    def learn(self, fresh: I32, count: int) -> int:
+        """Fills in the cache's entries of some items."""
+        for at in range(count):
+            self.learn_one(fresh[at])
+        return 0
+
+    def learn_one(self, item: int) -> int:
+        first, first_bound, doubts = self.ids.size, self.bounds.size, self.doubts
+        self.score = 0.0
+        if self.spell_item(item) and doubts == self.doubts:
+            self.cache.fill(item, self.ids.ints, first, self.ids.size)
+        self.ids.size, self.bounds.size = first, first_bound
+        return 0
+
+    def write_atoms(self, at: int, stop: int) -> int:
+        """Appends the ids of some atoms of one word."""
+        return self._write(at, stop)
+
+    def _write(self, at: int, stop: int) -> int:
+        items, wants_offsets = self.items.ints, self.job.wants_offsets
+        while at < stop:
+            if not wants_offsets:
+                at = self.cache.recall(at, stop, self.ids)
+                if at == stop:
+                    break
+            token = items[3 * at + 2] - 1 if items[3 * at + 2] > 0 else self.cache.single(at)
+            if token >= 0:
+                self._append(token, items[3 * at], items[3 * at + 1])
+            else:
+                self.spell_item(at)
+            at += 1
+        return 0
+
+    def spell_item(self, item: int) -> int:
+        """Appends the ids of a word or an atom. Returns whether they hold in any context."""
+        start, stop = self.items.ints[3 * item], self.items.ints[3 * item + 1]
+        if self.items.ints[3 * item + 2]:
+            return self._attempt(start, stop, False)
+        first, self.score = self.ids.size, 0.0
+        self._attempt(start, stop, True)
         if self.has_met_unknown:
             self._settle(first)
-        # A word of many small atoms is quick to redo, and seldom comes again.
-        if is_whole and doubts == self.doubts and 3 * atoms <= stop - start + 4:
-            self.cache.store(start, stop, WORD_LEVEL, self.ids, first)
-        return 0
+        return 1
 
-    def spell_atoms(self) -> int:
-        spans, stop = self.atoms.ints, self.atoms.size
-        at = self.cache.recall(spans, 0, stop, ATOM_LEVEL, self.ids)
-        while at < stop:
-            self.learn_atom(spans[at], spans[at + 1])
-            at = self.cache.recall(spans, at + 3, stop, ATOM_LEVEL, self.ids)
-        return 0
-
-    def learn_atom(self, start: int, stop: int) -> int:
-        first, doubts = self.ids.size, self.doubts
-        if self.attempt(start, stop, False) and doubts == self.doubts:
-            self.cache.store(start, stop, ATOM_LEVEL, self.ids, first)
-        return 0
-
-    def attempt(self, start: int, stop: int, is_word: bool) -> int:
+    def _attempt(self, start: int, stop: int, is_word: bool) -> int:
         count = self._load(start, stop)
         first, first_bound = self.ids.size, self.bounds.size
         holds = self.spell(count, is_word)

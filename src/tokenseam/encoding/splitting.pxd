@@ -17,7 +17,11 @@ cdef class Scanner(Finder):
     cdef U8 classes, accepts, actions
     cdef I32 steps, onward
     cdef Py_ssize_t end, in_gap, at_start, noted
-    cdef Buffer failures
+    cdef Buffer failures, strides, stride_actions
+    cdef bint has_strides
+    @cython.locals(action=int, then=int, later=int, earlier=int, packed=int)
+    cdef void _add_strides(self, Py_ssize_t size) noexcept nogil
+    @cython.locals(state=Py_ssize_t, action=Py_ssize_t, entry=Py_ssize_t)
     cdef int find(self, Text text, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
     cdef Py_ssize_t _back_up(self, I32 chars, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
     cdef int _note_failure(self, I32 chars, Py_ssize_t start, Py_ssize_t end, Py_ssize_t stop) except -1 nogil
@@ -32,6 +36,11 @@ cdef class Splitter(Stage):
     @cython.locals(pair=int, ends_here=int, size=Py_ssize_t)
     cdef void _join(self, Py_ssize_t start) noexcept nogil
     cdef void _report_loss(self, Text text, Py_ssize_t start) noexcept nogil
+
+cdef class MarkSplitter(Stage):
+    cdef int mark
+    @cython.locals(size=Py_ssize_t, at=Py_ssize_t)
+    cdef int run(self, Text text, Buffer spans) except -1 nogil
 
 cdef class Replacer(Rewriter):
     cdef Finder finder

@@ -4,6 +4,7 @@
 The scanner never stops at the end of a match: its table goes straight on into the next one, and a
 cut is written at every character and kept only where the table says so. No branch depends on the
 text until a match turns out to have ended further back. That match is then run again with care.
+As each step waits for the one before, a second table makes them in strides of two.
 
 A pattern such as `\\s+$` can run far and fail, from each start in turn. The careful run notes the
 state that it failed in at each position, and gives up on meeting it there again, which keeps the
@@ -59,6 +60,23 @@ class Scanner(Finder):
         self.in_gap = split_table.GAP * table.width
         self.at_start = split_table.START * table.width
         self.failures = job.buffer()
+        size = cython.declare(cython.Py_ssize_t, len(table.onward) * table.width)
+        self.has_strides = size <= 0xFFFF
+        self.strides = Buffer(size * self.has_strides // 2)
+        self.stride_actions = Buffer(size * self.has_strides // 4)
+        self._add_strides(size * self.has_strides)
+
+    def _add_strides(self, size: int) -> None:
+        """A stride's action is its count of cuts, and two bits for each: its step, and its kind."""
+        width = self.end + 1
+        for entry in range(size):
+            second = self.onward[entry // width] + entry % width
+            action, then = self.actions[entry // width], self.actions[second]
+            later = 2 + (then >> 1 & 1)
+            earlier = action >> 1 & 1 if action & 1 else later
+            packed = (action & 1) + (then & 1) | earlier << 2 | later << 4
+            self.stride_actions.octets[entry] = packed | ((action | then) & 4) << 5
+            self.strides.shorts[entry] = self.onward[second] * width
 
     def find(self, text: Text, start: int, stop: int) -> int:
         self.cuts.size = 0
@@ -66,9 +84,23 @@ class Scanner(Finder):
             self.cuts.room(stop - start + 1)
         chars, cuts = text.chars.ints, self.cuts.ints
         classes, onward, actions = self.classes, self.onward, self.actions
+        strides, stride_actions = self.strides.shorts, self.stride_actions.octets
         at, count, state = start, 0, self.at_start
+        width, has_strides = self.end + 1, self.has_strides
         self.noted = 0
         while True:
+            state *= width
+            while at + 1 < stop and has_strides:
+                entry = state + (classes[chars[at]] * width + classes[chars[at + 1]])
+                action = stride_actions[entry]
+                if action >= 128:
+                    break
+                cuts[count] = 2 * at + (action >> 2 & 3)
+                cuts[count + 1] = 2 * at + (action >> 4)
+                count += action & 3
+                state = strides[entry]
+                at += 2
+            state = cython.cast(cython.uint, state) // cython.cast(cython.uint, width)
             while at < stop:
                 entry = state + classes[chars[at]]
                 action = actions[entry]
@@ -186,6 +218,37 @@ class Splitter(Stage):
             if cuts[at] & 1 ^ self.invert and self.job.lost < 0:
                 self.job.lost = text.origin(start)
             start = cuts[at] >> 1
+
+
+class MarkSplitter(Stage):
+    """Starts a word at each mark."""
+
+    def __init__(self, job: Job, mark: str) -> None:
+        Stage.__init__(self, job)
+        self.mark = ord(mark)
+
+    def run(self, text: Text, spans: Buffer) -> int:
+        chars, ints, mark = text.chars.ints, spans.ints, self.mark
+        inner = cython.declare(cython.int, 0)
+        for at in range(text.chars.size):
+            inner += chars[at] == mark
+        self.spans.size = size = 0
+        self.spans.room(3 * inner + spans.size + 3)
+        for span in range(0, spans.size, 3):
+            inner -= chars[ints[span]] == mark
+        if not inner:
+            return self.following.run(text, spans)
+        out = self.spans.ints
+        for span in range(0, spans.size, 3):
+            out[size], tag = ints[span], ints[span + 2]
+            for at in range(ints[span] + 1, 0 if tag else ints[span + 1]):
+                out[size + 1] = out[size + 3] = at
+                out[size + 2] = 0
+                size += 3 * (chars[at] == mark)
+            out[size + 1], out[size + 2] = ints[span + 1], tag
+            size += 3
+        self.spans.size = size
+        return self.following.run(text, self.spans)
 
 
 class Replacer(Rewriter):

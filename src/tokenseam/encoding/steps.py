@@ -13,7 +13,7 @@ from tokenseam.automata import charsets, syntax
 from tokenseam.automata import expression as regular
 from tokenseam.automata.expression import Expression, chars, either, repeat, sequence
 from tokenseam.encoding import split_table
-from tokenseam.encoding.splitting import Finder, Replacer, Scanner, Splitter
+from tokenseam.encoding.splitting import Finder, MarkSplitter, Replacer, Scanner, Splitter
 from tokenseam.encoding.stage import Job, Stage
 from tokenseam.encoding.trie import Trie
 from tokenseam.errors import ConstraintError, LoadError
@@ -130,10 +130,7 @@ def _pre_tokenizer(step: data.PreTokenizer, spec: TokenizerSpec) -> Iterator[Mak
         case data.Metaspace(replacement, prepend_scheme, split):
             yield _swap(replacement, prepend_scheme)
             if split:
-                # Each mark starts a word. Matching whole words halves the cuts.
-                mark = charsets.from_text(replacement)
-                others = chars(charsets.complement(mark))
-                yield _splitter(sequence(chars(mark), repeat(others)))
+                yield maker(MarkSplitter, replacement)
         case data.Whitespace():
             yield _splitter(_expression(_WORDS), "removed", True)
         case data.FixedLength(length):

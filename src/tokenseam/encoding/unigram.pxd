@@ -1,7 +1,7 @@
 cimport cython
 
 from tokenseam.encoding.buffers cimport Buffer
-from tokenseam.encoding.speller cimport ATOM_LEVEL, Speller
+from tokenseam.encoding.speller cimport Speller
 from tokenseam.encoding.stage cimport Job
 from tokenseam.encoding.trie cimport Trie
 from tokenseam.native cimport F64, f64
@@ -18,9 +18,8 @@ cdef class Lattice(Speller):
 cdef class Unigram(Lattice):
     cdef bint is_single_precision
     cdef double largest, rounding, final_score
-    cdef int spell_atoms(self) except -1 nogil
-    cdef Py_ssize_t _safe_atoms(self, Py_ssize_t at) noexcept nogil
-    cdef double _add(self, double left, double right) noexcept nogil
+    cdef int write_atoms(self, Py_ssize_t at, Py_ssize_t stop) except -1 nogil
+    cdef Py_ssize_t _safe_atoms(self, Py_ssize_t at, Py_ssize_t stop) noexcept nogil
     @cython.locals(has_single=bint)
     cdef int spell(self, Py_ssize_t count, bint is_word) except -1 nogil
     cdef void _offer(self, Py_ssize_t start, Py_ssize_t stop, int piece) noexcept nogil
@@ -32,4 +31,5 @@ cdef class Plamo2(Lattice):
     @cython.locals(is_valid=bint)
     cdef int spell(self, Py_ssize_t count, bint is_word) except -1 nogil
 
+cdef double _sum(double left, double right, bint is_single) noexcept nogil
 cdef double _single(double value) noexcept nogil

@@ -9,14 +9,14 @@ passes 100,000; near there the cache is not used.
 """
 
 from array import array
-from dataclasses import dataclass
 
 import cython
+from msgspec import Struct
 
 from tokenseam.encoding.speller import Habits
 
 if not cython.compiled:
-    from tokenseam.encoding.speller import ATOM_LEVEL, Speller
+    from tokenseam.encoding.speller import Speller
     from tokenseam.encoding.stage import Job
     from tokenseam.encoding.trie import Trie
     from tokenseam.native import f64
@@ -27,8 +27,7 @@ _PLAMO_UNKNOWN = -10000000.0
 _PLAMO_INVALID = -20000000.0
 
 
-@dataclass(frozen=True)
-class UnigramTables:
+class UnigramTables(Struct, frozen=True):
     trie: "Trie"
     scores: "array[float]"  # for each id, and for `unknown`
     is_single_precision: bool = False
@@ -63,42 +62,42 @@ class Unigram(Lattice):
         # What two paths can each be off by, for each unit, both here and in the next context.
         self.rounding = 4 * (_RESET + self.largest) * 2.0**-24 if self.is_single_precision else 1e-4
         self.final_score = 0.0
+        self.goes_by_words = True
 
-    def spell_atoms(self) -> int:
-        spans, stop = self.atoms.ints, self.atoms.size
-        at = 0
+    def write_atoms(self, at: int, stop: int) -> int:
         while at < stop:
-            safe = self._safe_atoms(at)
-            first = self.ids.size
-            at = self.cache.recall(spans, at, safe, ATOM_LEVEL, self.ids)
-            score = self.score
-            for place in range(first, self.ids.size):
-                score = self._add(score, self.scores[self.ids.ints[place]])
-            self.score = score
+            if not self.job.wants_offsets:
+                first = self.ids.size
+                at = self.cache.recall(at, self._safe_atoms(at, stop), self.ids)
+                ids, scores, score = self.ids.ints, self.scores, self.score
+                is_single = self.is_single_precision
+                for place in range(first, self.ids.size):
+                    score = _sum(score, scores[ids[place]], is_single)
+                self.score = score
             if at < stop:
-                self.learn_atom(spans[at], spans[at + 1])
+                self.spell_item(at)
                 self.score = self.final_score
-                at += 3
+                at += 1
         return 0
 
-    def _safe_atoms(self, at: int) -> int:
+    def _safe_atoms(self, at: int, stop: int) -> int:
         """The end of the atoms, from `at` on, in which the score cannot be reset."""
-        spans, stop = self.atoms.ints, self.atoms.size
+        items = self.items.ints
         if self.is_single_precision:
-            reach = spans[at] + (_RESET - abs(self.score)) / self.largest
-            while stop > at and spans[stop - 2] > reach:
-                stop = at + (stop - at) // 6 * 3
+            reach = items[3 * at] + (_RESET - abs(self.score)) / self.largest
+            while stop > at and items[3 * stop - 2] > reach:
+                stop = at + (stop - at) // 2
         return stop
-
-    def _add(self, left: float, right: float) -> float:
-        return _single(left + right) if self.is_single_precision else left + right
 
     def spell(self, count: int, is_word: bool) -> int:
         self.prepare(count)
         best, steps, units = self.best.reals, self.steps.ints, self.units.ints
         best[0] = self.score
         frontier = 0
+        self.trie.expect(units, 0, min(count, 16), count)
         for start in range(count):
+            if start % 16 == 8:
+                self.trie.expect(units, start + 8, min(count, start + 24), count)
             if self.is_single_precision and abs(best[2 * start]) > _RESET:
                 self._reset(start, max(start, frontier))
             self.trie.prefixes(0, units, start, count, self.found)
@@ -121,7 +120,7 @@ class Unigram(Lattice):
 
     def _offer(self, start: int, stop: int, piece: int) -> None:
         best = self.best.reals
-        score = self._add(best[2 * start], self.scores[piece])
+        score = _sum(best[2 * start], self.scores[piece], self.is_single_precision)
         best[2 * stop + 1] = max(best[2 * stop + 1], min(score, best[2 * stop]))
         if score > best[2 * stop] or best[2 * stop] == _NO_PATH:
             best[2 * stop] = score
@@ -180,6 +179,10 @@ class Plamo2(Lattice):
                 self.emit(steps[2 * start], start, steps[2 * start + 1])
             start = steps[2 * start + 1]
         return 1
+
+
+def _sum(left: float, right: float, is_single: bool) -> float:
+    return _single(left + right) if is_single else left + right
 
 
 def _single(value: float) -> float:

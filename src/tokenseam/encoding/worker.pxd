@@ -1,6 +1,6 @@
 cimport cython
 
-from tokenseam.encoding.buffers cimport Buffer
+from tokenseam.encoding.buffers cimport Buffer, prefetch
 from tokenseam.encoding.speller cimport Speller
 from tokenseam.encoding.stage cimport Job, Stage, Text
 

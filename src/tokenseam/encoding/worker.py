@@ -29,8 +29,8 @@ _MOST_KEPT = 1 << 22  # ints in a buffer between calls
 
 
 class Worker:
-    def __init__(self, plan: Plan, numbers: list[int], job: Job, *last_steps: Stage) -> None:
-        """`numbers` holds each id as an object, so that a result needs no new ones."""
+    def __init__(self, plan: Plan, numbers: list[int | None], job: Job, *last_steps: Stage) -> None:
+        """`numbers` holds each id met so far as an object, so that a result needs no new ones."""
         self.job, self.numbers = job, numbers
         self.speller = cython.cast(Speller, plan.model.make(job))
         self.first = chain([*[make(job) for make in plan.makers], *last_steps, self.speller])
@@ -182,18 +182,21 @@ def _widen(text: str, out: Buffer) -> bool:
     return found != 0
 
 
-def _listed(ids: Buffer, start: int, stop: int, numbers: list[int]) -> list[int]:
+def _listed(ids: Buffer, start: int, stop: int, numbers: list[int | None]) -> list[int]:
     if cython.compiled:
         result: list[int] = PyList_New(stop - start)
-        source, target, values = (
-            PySequence_Fast_ITEMS(numbers),
-            PySequence_Fast_ITEMS(result),
-            ids.ints,
-        )
-        for at in range(start, stop):
-            number = source[values[at]]
-            Py_XINCREF(number)
-            target[at - start] = number
+        source, target = PySequence_Fast_ITEMS(numbers), PySequence_Fast_ITEMS(result)
+        values, unmet = ids.ints, cython.cast(cython.p_void, None)
+        for low in range(start, stop, 256):
+            high = min(low + 256, stop)
+            for at in range(low, high):
+                prefetch(source[values[at]])  # type: ignore[name-defined]  # noqa: F821
+            for at in range(low, high):
+                if source[values[at]] == unmet:
+                    numbers[values[at]] = values[at]
+                number = source[values[at]]
+                Py_XINCREF(number)
+                target[at - start] = number
         return result
     else:
         return ids.ints[start:stop].tolist()
