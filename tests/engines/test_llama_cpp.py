@@ -74,6 +74,13 @@ def test_a_folder_and_a_file_of_any_name(model, path, tmp_path):
         assert ts.load_model(source).generate("Hi", max_tokens=3).ids == expected
 
 
+def test_quantized_weights(path, tmp_path):
+    settings = llama_cpp.llama_model_quantize_default_params()
+    settings.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_0
+    assert llama_cpp.llama_model_quantize(bytes(path), bytes(tmp_path / "q.gguf"), settings) == 0
+    assert re.fullmatch(WORDS, ts.load_model(tmp_path).generate("Hi", ts.regex(WORDS)).text)
+
+
 def test_bad_files_and_options(path, tmp_path, capfd):
     (tmp_path / "cut.gguf").write_bytes(path.read_bytes()[:-1000])
     with pytest.raises(ts.LoadError, match=r"cannot load .*cut\.gguf: .*(corrupted|incomplete)"):
@@ -123,6 +130,16 @@ def test_the_processor_agrees_with_our_loop_over_many_calls(llama, model):
         ours = model.generate(prompt, ts.regex(WORDS), skip_forced=False).text
         assert complete(llama, prompt, **processor.arguments) == ours
         assert re.fullmatch(WORDS, complete(llama, prompt, temperature=1, **processor.arguments))
+
+
+def test_the_processor_in_a_streamed_chat(path):
+    llama = llama_cpp.Llama(str(path), verbose=False, chat_format="chatml")
+    processor = LogitsProcessor(llama, ts.regex("終[^終]*終"), max_tokens=12)
+    chunks = llama.create_chat_completion(
+        [{"role": "user", "content": "Hi"}], logits_processor=[processor], seed=0, stream=True
+    )
+    text = "".join(chunk["choices"][0]["delta"].get("content", "") for chunk in chunks)
+    assert re.fullmatch("終[^終]*終", text)
 
 
 def test_the_processor_with_a_draft_model(llama, path):

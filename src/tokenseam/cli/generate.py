@@ -166,8 +166,9 @@ def _schema(path: Path, lenient: bool, whitespace: Whitespace) -> "Constraint":
 
 def _grammar(path: Path, syntax: Any) -> "Constraint":
     syntax = syntax or ("gbnf" if path.suffix.lower() == ".gbnf" else "lark")
+    source = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
     try:
-        return tokenseam.grammar(read_text(path), syntax=syntax.lower())
+        return tokenseam.grammar(source, syntax=syntax.lower())
     except ConstraintError as error:
         raise ConstraintError(f"{path}: {error}") from None
 

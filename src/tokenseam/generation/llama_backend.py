@@ -167,6 +167,7 @@ def load(path: str, *, device: str | None, dtype: Any) -> LlamaBackend:
         raise LoadError(f"llama.cpp cannot load {path}: {_first(errors)}")
     settings = llama_cpp.llama_context_default_params()
     # As llama-cpp-python has it: one token is bound by memory, and gains nothing from twin cores.
-    settings.n_threads_batch = os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    settings.n_threads_batch = cores or 1
     settings.n_threads = max(settings.n_threads_batch // 2, 1)
     return LlamaBackend(_Handle(pointer, llama_cpp.llama_model_free), settings, path)

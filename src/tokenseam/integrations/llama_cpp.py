@@ -19,8 +19,8 @@ _GENERATE = code_of(llama_cpp.Llama.generate)
 class LogitsProcessor:
     """Constrains one call at a time: `llama(prompt, **processor.arguments)`.
 
-    `tokenizer` is the `Llama`, or anything that `tokenseam.load` takes. `max_tokens` and `new_text`
-    are as for `Matcher`.
+    `tokenizer` is the `Llama`, or anything that `tokenseam.load` takes. With `max_tokens`, the output
+    is steered to be complete within that many tokens.
     """
 
     def __init__(
@@ -29,13 +29,11 @@ class LogitsProcessor:
         constraint: Constraint,
         *,
         max_tokens: int | None = None,
-        new_text: bool | None = None,
     ) -> None:
         is_model = isinstance(tokenizer, llama_cpp.Llama)
         self.tokenizer = load(tokenizer.model_path if is_model else tokenizer)
         self.constraint = constraint
         self.max_tokens = max_tokens
-        self.new_text = new_text
         self.error: Error | None = None  # what ended the latest call
         self._begin(0, [])  # What cannot be met fails here.
         self._masker = Masker(self.tokenizer)
@@ -59,13 +57,10 @@ class LogitsProcessor:
         return False
 
     def _begin(self, owner: int, prompt: list[int]) -> Cursor:
+        # A `Llama` decodes the output as the prompt's continuation, so it drops no dummy space.
         return Cursor(
             Matcher(
-                self.tokenizer,
-                self.constraint,
-                prompt=prompt,
-                new_text=self.new_text,
-                max_tokens=self.max_tokens,
+                self.tokenizer, self.constraint, None, prompt, False, max_tokens=self.max_tokens
             )
         )
 

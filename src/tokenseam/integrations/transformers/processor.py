@@ -54,9 +54,6 @@ class LogitsProcessor(transformers.LogitsProcessor):  # type: ignore[misc]
             self._begin(owner, [])
         self._runs = Runs(self._start)
 
-    def __deepcopy__(self, memo: object) -> "LogitsProcessor":
-        return self  # Nothing in it outlasts a call of `generate`.
-
     def reset(self) -> None:
         """In a loop of your own, makes the next ids count as prompts."""
         self._runs.reset()

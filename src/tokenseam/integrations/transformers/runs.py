@@ -17,7 +17,7 @@ class Call(NamedTuple):
     """The defaults stand for a loop of the user's own."""
 
     prompt_length: int | None = None
-    beams: int = 1  # how many rows in a run compete, so that some may die
+    beams: int = 1  # how many neighbouring rows compete, so that some may die
     padding: int | None = None  # if set, the only forbidden token that a row may be fed
     keeps_scores: bool = False  # it reads the scores again after the processors
     foreign_assistant: bool = False  # drafts are in another tokenizer's ids
@@ -54,10 +54,11 @@ class Runs(Generic[Run]):
 
 
 def _describe(variables: dict[str, Any]) -> Call:
-    config, mode = variables["generation_config"], variables["generation_mode"]
+    config = variables["generation_config"]
+    mode = config.get_generation_mode(variables["assistant_model"])
     length = variables["input_ids"].shape[1]
     is_plain = mode in _ONE_WAY and variables["custom_generate"] is None
-    padding = config._pad_token_tensor
+    padding = getattr(config, "_pad_token_tensor", None)
     return Call(
         # BART and its kin are made to write a token of their own first.
         prompt_length=length + (length == 1 and config.forced_bos_token_id is not None),
@@ -65,5 +66,5 @@ def _describe(variables: dict[str, Any]) -> Call:
         beams=1 if config.renormalize_logits else config.num_beams,
         padding=int(padding) if is_plain and padding is not None else None,
         keeps_scores=config.num_beams == 1 and (bool(config.output_logits) or not is_plain),
-        foreign_assistant="assistant_tokenizer" in variables["generation_mode_kwargs"],
+        foreign_assistant="assistant_tokenizer" in variables.get("generation_mode_kwargs", ()),
     )

@@ -96,9 +96,6 @@ class StoppingCriteria(transformers.StoppingCriteria):  # type: ignore[misc]
         )
         self._runs = Runs(self._start)
 
-    def __deepcopy__(self, memo: object) -> "StoppingCriteria":
-        return self  # Nothing in it outlasts a call of `generate`.
-
     def _start(self, call: Call) -> Tracker:
         def begin(owner: int, prompt: list[int]) -> _Row:
             stream = self._maker.make(owner, prompt)
