@@ -4,6 +4,7 @@ One character of each class stands for all of it, so a few dozen characters try 
 split pattern, whichever pattern it is.
 """
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
 from random import Random
@@ -22,6 +23,7 @@ _CATEGORIES: Final = ("lu", "ll", "l", "m", "nd", "n", "p", "s", "z", "cn")
 _LIBRARY_VERSIONS: Final = ("15.1", "16.0", "17.0")
 _ALWAYS_APART: Final = (" ", "\n", "\r", "\t", "'", "_", "▁", "\ufffd")
 _FEW: Final = 4  # a set of so few letters is a literal in any case, such as the s of 's
+_FOLDED_TO_ASCII: Final = charsets.from_text("\u017f\u212a")
 # The tables that `tokenizers` has of its own, by the steps that use them.
 _OLD_TABLES: Final = {
     data.BertPreTokenizer: ("punctuation", "gc=p"),
@@ -61,6 +63,23 @@ def _changed_between_versions() -> CharSet:
     return charsets.union_of([*map(charsets.symmetric_difference, tables, oldest)])
 
 
+@cache
+def decompositions() -> dict[str, str]:
+    """Each character that is several in NFD, by Python's tables."""
+    chars = scalar_values()[:0x1F800]
+    parts = unicodedata.normalize("NFD", "\0".join(chars[1:])).split("\0")
+    return {char: text for char, text in zip(chars[1:], parts, strict=True) if len(text) > 1}
+
+
+def _composed_of_late() -> CharSet:
+    """The characters of compositions that `tokenizers` is too old to know."""
+    known = characters.members("normalizing")
+    late = [
+        c + text for c, text in decompositions().items() if not charsets.contains(known, ord(c))
+    ]
+    return charsets.difference(charsets.from_text("".join(late)), (0, 0x10000))
+
+
 def _nodes(node: Expression) -> Iterator[Expression]:
     yield node
     for part in node.parts:
@@ -68,7 +87,7 @@ def _nodes(node: Expression) -> Iterator[Expression]:
 
 
 class Alphabet:
-    """`unsettled` holds the characters on which the libraries' Unicode versions disagree."""
+    """`unsettled` holds the characters on which the libraries' Unicode tables disagree."""
 
     def __init__(self, specs: Sequence[TokenizerSpec]) -> None:
         steps = [step for spec in specs for step in (*spec.normalizers, *spec.pre_tokenizers)]
@@ -89,6 +108,12 @@ class Alphabet:
             table = unicode.table(key, _LIBRARY_VERSIONS[0])
             changed = charsets.symmetric_difference(characters.members(name), table)
             unsettled.append(charsets.difference(changed, (0, 0x100)))
+        if any(isinstance(step, data.UnicodeForm) for step in steps):
+            unsettled.append(_composed_of_late())
+        if any(spec.library == "llama.cpp" for spec in specs):
+            # It ignores case in ASCII alone, and to other engines 'ſ is the contraction 's.
+            few = [node.chars for node in nodes if charsets.size(node.chars) <= _FEW]
+            unsettled.append(charsets.intersection(charsets.union_of(few), _FOLDED_TO_ASCII))
         spelled = charsets.from_text("".join(self.literals))
         self.unsettled = charsets.difference(charsets.union_of(unsettled), spelled)
 
@@ -143,8 +168,8 @@ class Alphabet:
     def _match(self, node: Expression, rng: Random, budget: int = 1024) -> str:
         match node.operator:
             case Operator.CHARS:
-                at = rng.choice([0, 2 * rng.randrange(len(node.chars) // 2)])
-                return chr(rng.choice([node.chars[at], node.chars[at + 1] - 1]))
+                at = 2 * rng.randrange(min(len(node.chars) // 2, rng.choice([2, 1000])))
+                return chr(node.chars[at + 1] - 1 if rng.random() < 0.3 else node.chars[at])
             case Operator.WORDS:
                 return rng.choice(node.words)
             case Operator.EITHER if node.parts:

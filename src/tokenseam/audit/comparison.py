@@ -8,7 +8,7 @@ from tokenseam.audit.chats import SAMPLES, chat_ids
 from tokenseam.audit.display import counted, listed, quoted, shared_start
 from tokenseam.audit.findings import Finding, first_ids, named, spelled, title, worst_first
 from tokenseam.audit.variants import strings
-from tokenseam.audit.witness import Search, Witness
+from tokenseam.audit.witness import Search, Witness, overruled
 from tokenseam.loading import load
 from tokenseam.spec import TokenizerSpec
 from tokenseam.tokenizer import Tokenizer
@@ -16,8 +16,9 @@ from tokenseam.vocabulary import Kind
 
 _IS_SPECIAL: Final = bytes(kind in (Kind.UNKNOWN, Kind.CONTROL) for kind in range(256))
 _EXCUSES: Final = {
-    "unicode-version": "the ids differ on characters that their Unicode versions class differently",
+    "unicode-version": "the ids differ on characters where their Unicode versions or tables do",
     "rounding": "the ids differ where two spellings score the same, and rounding picks one",
+    "special-by-spelling": "llama.cpp reads some text as a control token, whatever the file says",
 }
 
 
@@ -106,9 +107,10 @@ def _tables(a: TokenizerSpec, b: TokenizerSpec) -> Iterator[Finding]:
     kinds = [table.kinds.ljust(size, bytes([Kind.MISSING])) for table in (first, second)]
     tokens = [strings(table) + [b""] * (size - len(table)) for table in (first, second)]
     groups: dict[str, list[int]] = {}
+    excused = overruled(a, b) | overruled(b, a)
     for token_id, row in enumerate(zip(*kinds, *tokens, strict=True)):
         kind, other_kind, token, other = row
-        if kind == other_kind and token == other:
+        if (kind == other_kind or token_id in excused) and token == other:
             continue
         if Kind.MISSING in (kind, other_kind):
             code = "padding" if token == other else "size"

@@ -1,21 +1,26 @@
 """Texts on which two tokenizers are likely to differ if they differ anywhere."""
 
-import unicodedata
-from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from collections.abc import Iterable
+from functools import cached_property
 from itertools import product
 from random import Random
 from string import printable
 from typing import Final
 
-from tokenseam.audit.alphabet import Alphabet, code_points, scalar_values, text_of
-from tokenseam.audit.suspects import overlaps, suspects
+import numpy as np
+
+from tokenseam.audit.alphabet import Alphabet, code_points, decompositions, scalar_values, text_of
+from tokenseam.audit.findings import has_token
+from tokenseam.audit.suspects import overlaps, suspects, whole_words_only
 from tokenseam.audit.variants import strings
 from tokenseam.automata import charsets
 from tokenseam.formats.writers.charsmap import rules_of
-from tokenseam.spec import AddedToken, TokenizerSpec
+from tokenseam.spec import AddedToken, Prepend, Replace, TokenizerSpec
 
+_STEPS: Final = ("normalizers", "pre_tokenizers", "library")
 _BLOCK: Final = 128
+_STRIDE: Final = 61
+_FULL_WIDTH: Final = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 _MOST_IN_CONTEXT: Final = 300_000
 _MOST_ADDED: Final = 1500
 _LONG_RUNS: Final = (*range(2, 41), 64, 65, 100, 101, 200, 201, 513, 1025)
@@ -82,24 +87,25 @@ def completions(data: bytes) -> list[str]:
 def split_samples() -> list[str]:
     """Texts that the well-known split patterns cut in different ways."""
     rng = Random(0)
-    parts = [*_PHRASES, *"aA1 \n\r\t.,'/_$`-(+中あ한กह\u093f。²٣😊\xa0\u200d", "    ", "12345"]
+    parts = [
+        *filter(str.isascii, _PHRASES),
+        *"éÉ\u0301aA1 \n\r\t.,'/_$`-(+中あ한กह\u093f。²٣😊\xa0\u200d",
+        "    ",
+        "12345",
+    ]
     return ["".join(rng.choices(rng.sample(parts, 4), k=2 + n % 6)) for n in range(4000)]
-
-
-@cache
-def _decompositions() -> list[str]:
-    chars = scalar_values()[:0x1F800]
-    parts = {unicodedata.normalize("NFD", char) for char in chars}
-    return sorted(text for text in parts if len(text) > 1)
 
 
 class Probes:
     """Each method gives one family of texts. The same tokenizers always get the same texts."""
 
-    def __init__(self, *specs: TokenizerSpec) -> None:
-        self.specs = specs
-        self.alphabet = Alphabet(specs)
+    def __init__(self, a: TokenizerSpec, b: TokenizerSpec) -> None:
+        self.specs = a, b
+        self.alphabet = Alphabet(self.specs)
         self._rng = Random(0)
+        # With the same steps in the same library, both models get the same words.
+        self.share_steps = all(getattr(a, key) == getattr(b, key) for key in _STEPS)
+        self.rewrite = not self.share_steps and any(map(_rewrites, self.specs))
 
     @cached_property
     def _tokens(self) -> list[str]:
@@ -116,8 +122,10 @@ class Probes:
         return [*printable, *self.alphabet.members, *scalar_values()[:0x800]]
 
     def scalar_blocks(self) -> list[str]:
-        """Every scalar value that is settled, as a word of its own."""
-        text = " ".join(text_of(code_points(charsets.complement(self.alphabet.unsettled))))
+        """Scalar values as words of their own: every one, if a step may treat any its own way."""
+        codes = code_points(charsets.complement(self.alphabet.unsettled))
+        codes = codes if self.rewrite else codes[::_STRIDE]
+        text = text_of(np.column_stack([codes, np.full_like(codes, ord(" "))]))
         return [text[at : at + 2 * _BLOCK] for at in range(0, len(text), 2 * _BLOCK)]
 
     def unsettled(self) -> list[str]:
@@ -127,7 +135,8 @@ class Probes:
     def short_texts(self) -> list[str]:
         members = self.alphabet.members
         pairs = product(dict.fromkeys([*printable, *members[:200]]), repeat=2)
-        return [*map("".join, pairs), *map("".join, product(members[:40], repeat=3))]
+        triples = product(members[: 8 if self.share_steps else 36], repeat=3)
+        return [*map("".join, pairs), *map("".join, triples)]
 
     def tokens(self) -> list[str]:
         """Each token. Where a dummy space is added, its text starts after that."""
@@ -136,8 +145,9 @@ class Probes:
         return [text[1:] if text[0] == " " else "1" + text for text in self._tokens]
 
     def tokens_in_context(self) -> list[str]:
-        """A cut changes the ids only where a token would span it."""
+        """A cut changes ids only where a token spans it, or is found only as a whole word."""
         shapes = self.alphabet.one_of_each_shape(self._tokens)[::-1]
+        shapes += self.alphabet.one_of_each_shape(_all_completions(whole_words_only(self.specs[0])))
         sides = [*self.alphabet.members[:80], *_PHRASES]
         count = min(max(_MOST_IN_CONTEXT // 2 // max(len(shapes), 1), 4), len(sides))
         texts = []
@@ -146,9 +156,19 @@ class Probes:
             texts += [side + shape for side in chosen] + [shape + side for side in chosen]
         return texts
 
-    def mixtures(self, count: int = 10_000) -> list[str]:
+    @cached_property
+    def _matches(self) -> list[str]:
+        return self.alphabet.matches(self._rng, 1000)
+
+    def matches_in_tokens(self) -> list[str]:
+        """What a pattern spells out, such as 'S, run into the tokens that it could cut."""
+        short = [text.encode() for text in self._matches if 1 < len(text) < 8 and text.isascii()]
+        short += [text.encode() for text in self.alphabet.literals]
+        return _all_completions(overlaps(self.specs[0], sorted(short, key=len), 12))
+
+    def mixtures(self, count: int = 5000) -> list[str]:
         rng, alphabet = self._rng, self.alphabet
-        parts = [*alphabet.members, *_PHRASES, *alphabet.literals, *alphabet.matches(rng, 200)]
+        parts = [*alphabet.members, *_PHRASES, *alphabet.literals, *self._matches]
         words = self._tokens[:: len(self._tokens) // 2000 + 1] or parts
         texts = [*_ORDINARY, *parts, *(f"a{part}a" for part in parts)]
         for _ in range(count // 10):
@@ -160,13 +180,13 @@ class Probes:
     def runs(self) -> list[str]:
         units = [*self.alphabet.members[:80], *"ae1.-=*#", "ab", "12"]
         runs = [unit * size for unit in units for size in _LONG_RUNS]
-        return [*runs, *(run + "a" for run in runs), *("a" + run + "." for run in runs)]
+        return [*runs, *(f"a{run}a" for run in runs if len(run) < 102)]
 
     def sequences(self) -> list[str]:
         """What normalizers take as one: decomposed characters, and the keys of character maps."""
         marks = ("\u0301", "\u0323", "\u0301\u0323", "\u3099", "\u200d", "\ufe0f", "\u1161")
         bases = [*self.alphabet.members, *"aAeê¨ªｅｶか\u1100\xa0"]
-        texts = [*_decompositions(), *map("".join, product(bases, marks)), "aΣ", "aΣa"]
+        texts = [*decompositions().values(), *map("".join, product(bases, marks)), "aΣ", "aΣa"]
         steps = [step for spec in self.specs for step in spec.normalizers]
         for charsmap in dict.fromkeys(getattr(step, "charsmap", b"") for step in steps):
             keys = [key for key in rules_of(charsmap) if len(key) > 1]
@@ -180,11 +200,12 @@ class Probes:
         shared = set(lists[0]).intersection(*lists[1:])
         chosen = _spread([token for token in every if token not in shared], _MOST_ADDED)
         chosen += _spread(every, 40)
-        texts = [token.content for token in every]
+        texts = [token.content for token in every] + ["<0x41>", "a <0xE4>"]
         contents = list(dict.fromkeys(token.content for token in chosen))
         for content in contents:
             texts += [form.format(content) for form in _SURROUNDINGS + _MORE_SURROUNDINGS]
             texts += [content.swapcase(), content[:-1], content[1:], content[:-1] + content]
+            texts.append(content.translate(_FULL_WIDTH))
         return [*texts, *map("".join, product(contents[:: len(contents) // 30 + 1], repeat=2))]
 
     @cached_property
@@ -192,14 +213,21 @@ class Probes:
         return suspects(*self.specs)
 
     def rivals(self) -> list[str]:
-        found = _all_completions(overlaps(self.specs[0], self.suspects))
+        table = self.specs[0].vocabulary
+        tokens = [table.token_bytes(n) for n in self.suspects if has_token(table, n)]
+        found = _all_completions(overlaps(self.specs[0], tokens, 30_000))
         if self.specs[0].vocabulary.dummy_space:
-            found = (text[1:] if text[:1] == " " else text for text in found)
-        return list(found)
+            return [text.removeprefix(" ") for text in found]
+        return found
 
 
-def _all_completions(texts: Iterable[bytes]) -> Iterator[str]:
-    return (text for data in texts for text in completions(data))
+def _rewrites(spec: TokenizerSpec) -> bool:
+    """Whether it does more to characters than its patterns and literals say."""
+    return not all(isinstance(step, Prepend | Replace) for step in spec.normalizers)
+
+
+def _all_completions(texts: Iterable[bytes]) -> list[str]:
+    return [text for data in texts for text in completions(data)]
 
 
 def _spread(tokens: list[AddedToken], count: int) -> list[AddedToken]:

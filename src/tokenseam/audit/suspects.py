@@ -83,16 +83,26 @@ def _out_of_order(values: list[int]) -> list[int]:
     return outside[::-1]
 
 
-def overlaps(spec: TokenizerSpec, ids: list[int]) -> Iterator[bytes]:
-    """Each token of `ids`, run into the tokens that start inside it or end inside it."""
-    tokens = strings(spec.vocabulary)
-    ids = [token for token in ids if token < len(tokens)][:_MOST_SUSPECTS]
-    if not ids:
+def whole_words_only(spec: TokenizerSpec) -> list[bytes]:
+    """The tokens that a model looks up, and that no merge makes."""
+    model = spec.model
+    if not isinstance(model, RankBPE) and not (isinstance(model, MergeBPE) and model.ignore_merges):
+        return []
+    is_unmade = np.ones(len(model.pieces), bool)
+    is_unmade[merges_of(model)[2::3]] = False
+    return list(filter(None, map(model.pieces.spelling, places(is_unmade))))
+
+
+def overlaps(spec: TokenizerSpec, texts: list[bytes], most: int) -> Iterator[bytes]:
+    """Each text, run into up to `most` tokens that start inside it, end inside it or lie beside."""
+    texts = texts[:_MOST_SUSPECTS]
+    if not texts:
         return
-    forward, backward = sorted(tokens), sorted(token[::-1] for token in tokens)
+    tokens = strings(spec.vocabulary)
+    forward, backward = sorted(tokens), sorted([token[::-1] for token in tokens])
     common = [token for token in tokens if 0 < len(token) <= 2][:2000]
-    share = _MOST_TEXTS // len(ids) // 4
-    for token in map(tokens.__getitem__, ids):
+    share = min(most, _MOST_TEXTS // len(texts) // 4)
+    for token in texts:
         yield from (token, token * 2, token * 3)
         yield from _run_on(token, forward, share)
         yield from (text[::-1] for text in _run_on(token[::-1], backward, share))

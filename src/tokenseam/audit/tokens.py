@@ -108,6 +108,9 @@ def _is_damaged(tokens: list[bytes], replaced: list[int], missing: list[int], pa
     distinct = len({tokens[n] for n in replaced})
     if len(replaced) - distinct > 1 or (len(replaced) > distinct and missing):
         return True
+    beside = [token for n in replaced for token in tokens[max(n - 1, 0) : n + 2]]
+    if missing and sum(len(token) == 1 and token >= b"\x80" for token in beside) > 1:
+        return True  # it stands among the byte tokens
     is_bare = not partial or sum(byte >= 0x80 for byte in missing) >= _MANY_BYTES
     return bool(replaced and missing) and is_bare
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Final, Literal
+from typing import Final, Literal, get_args
 
 from tokenseam.audit.probes import Probes
 from tokenseam.audit.variants import encoded, steps_alone, unequal, words_alone
-from tokenseam.spec import Unigram
+from tokenseam.errors import EncodeError
+from tokenseam.spec import PieceType, TokenizerSpec, Unigram
 from tokenseam.tokenizer import Tokenizer
 
-Cause = Literal["real", "unicode-version", "rounding"]
+Cause = Literal["real", "unicode-version", "rounding", "special-by-spelling"]
 
-_STEPS: Final = ("normalizers", "pre_tokenizers", "library")
 _MOST_SHRUNK: Final = 12  # of each family of probes
 _MOST_READ: Final = 5000
 _SINGLE_PRECISION: Final = 2.0**-23
@@ -32,6 +32,24 @@ def _simplicity(text: str) -> tuple[int, bool, int, bool, str]:
     return len(text), not text.isprintable(), len(text.encode()), not text.isalpha(), text
 
 
+def overruled(spec: TokenizerSpec, other: TokenizerSpec) -> set[int]:
+    """Tokens that both files call text, and that llama.cpp takes for control by their spelling."""
+    stated = spec.provenance.details.get("stated_types", b"")
+    flagged = {token.id for token in spec.added_tokens if token.special}
+    flagged -= {token.id for token in other.added_tokens}
+    return {n for n in flagged if stated[n : n + 1] == bytes([PieceType.NORMAL])} - {
+        claim.value for claim in spec.provenance.bos_claims + spec.provenance.eos_claims
+    }
+
+
+def _refuses(tok: Tokenizer, witness: Witness) -> bool:
+    try:
+        tok.encode(witness.text, False, witness.parse_special)
+    except EncodeError:
+        return True
+    return False
+
+
 class Search:
     """After `run`, `found` has the shortest input seen for each cause of a difference."""
 
@@ -40,15 +58,16 @@ class Search:
         self.probes = Probes(a.spec, b.spec)
         self.found: dict[Cause, Witness] = {}
         self.count = 0
+        self._overruled = overruled(a.spec, b.spec) | overruled(b.spec, a.spec)
 
     def run(self, progress: Callable[[float], None]) -> None:
-        probes, a, b = self.probes, self.a.spec, self.b.spec
+        probes = self.probes
         families = [probes.characters, probes.scalar_blocks, probes.short_texts, probes.tokens]
         families += [probes.added_tokens, probes.rivals, probes.runs, probes.mixtures]
-        if a.normalizers or b.normalizers:
+        if probes.rewrite:
             families.append(probes.sequences)
-        if any(getattr(a, key) != getattr(b, key) for key in _STEPS):
-            families += [probes.tokens_in_context, probes.unsettled]
+        if not probes.share_steps:
+            families += [probes.tokens_in_context, probes.matches_in_tokens, probes.unsettled]
         for done, family in enumerate(families):
             progress(done / len(families))
             texts = family()
@@ -79,7 +98,7 @@ class Search:
         rows = unequal(*(encoded(tok, texts, parse_special) for tok in (self.a, self.b)))
         differing = sorted([texts[row] for row in rows], key=len)
         settled = [text for text in differing if self.probes.alphabet.is_settled(text)]
-        left: dict[Cause | None, int] = {"real": _MOST_SHRUNK, "unicode-version": 2, "rounding": 2}
+        left = dict.fromkeys(get_args(Cause), 2) | {"real": _MOST_SHRUNK}
         for text in settled[:_MOST_READ] + differing[:2]:
             cause = self._cause(self._witness(text, parse_special))
             if cause == "unicode-version" and left[cause]:
@@ -103,8 +122,12 @@ class Search:
         return Witness(text, tuple(a_ids), tuple(b_ids), False, parse_special)
 
     def _cause(self, witness: Witness) -> Cause | None:
-        if witness.a_ids == witness.b_ids:
+        if witness.a_ids == witness.b_ids or all(
+            _refuses(tok, witness) for tok in (self.a, self.b)
+        ):
             return None
+        if witness.parse_special and self._overruled.intersection(witness.a_ids + witness.b_ids):
+            return "special-by-spelling"
         if self._is_tie(witness):
             return "rounding"
         return "real" if self.probes.alphabet.is_settled(witness.text) else "unicode-version"

@@ -15,11 +15,12 @@ import numpy as np
 
 from tokenseam import spec
 from tokenseam.automata import charsets, unicode
-from tokenseam.automata.expression import CharSet
+from tokenseam.automata.expression import ALL_CHARS, CharSet
 
 _LABEL: Final = 0x800000FF
 _MOST_NODES: Final = 1 << 22  # the standard map has under 300,000; a damaged one may have a cycle
 _LONGEST_KEY: Final = 256
+_WIDE_GAP: Final = 700
 # Unassigned characters that end a grapheme. Each pair also goes before its own second character,
 # so that one which was in the text is still there when the pairs are taken out.
 _BARRIER: Final = "\U000e0002\U000e0003"
@@ -75,8 +76,10 @@ def steps_for(charsmap: bytes) -> list[spec.Normalizer]:
         charsets.span(0xE0020, 0xE007F),
         charsets.from_text("".join(later)),
     )
+    # A barrier, too, ends a grapheme, so then only the places inside keys are left to break.
+    broken = charsets.from_text("".join(later)) if sequences else joining
     mapping: list[spec.Normalizer] = [
-        _before(charsets.union(joining, charsets.from_text(_BREAK[1])), "", _BREAK),
+        _before(charsets.union(broken, charsets.from_text(_BREAK[1])), "", _BREAK),
         spec.Precompiled(charsmap),
         spec.Replace(_BREAK, ""),
     ]
@@ -94,7 +97,12 @@ def steps_for(charsmap: bytes) -> list[spec.Normalizer]:
 
 
 def _before(members: CharSet, condition: str, mark: str) -> spec.Replace:
-    return spec.Replace(spec.Pattern(rf"(?={_class(members)})(?!\A){condition}"), mark)
+    """A class of a few wide ranges goes first, which turns most characters away quickly."""
+    gaps = zip(members[1::2], members[2::2], strict=False)
+    wide = [bound for gap in gaps if gap[1] - gap[0] > _WIDE_GAP for bound in gap]
+    rough = charsets.intersection((members[0], *wide, members[-1]), ALL_CHARS)
+    source = rf"(?={_class(rough)})(?={_class(members)})(?!\A){condition}"
+    return spec.Replace(spec.Pattern(source), mark)
 
 
 def _class(members: CharSet) -> str:

@@ -3,6 +3,8 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from msgspec import structs
@@ -61,14 +63,16 @@ def _sentencepiece(
 
         yield from steps_for(step.charsmap)
     collapses = step.remove_extra_whitespaces
+    adds_suffix = step.add_dummy_prefix and step.treat_whitespace_as_suffix
+    adds_prefix = (step.add_dummy_prefix and not adds_suffix) or (is_llama_cpp and collapses)
+    if adds_prefix:
+        yield data.Prepend("▁" if step.escape_whitespaces and not collapses else " ")
     if collapses:
         last = "[ ▁]" if step.escape_whitespaces and not is_llama_cpp else " "
         yield data.Replace(data.Pattern(" {2,}"), " ")
-        yield data.Replace(data.Pattern(rf"(?<!{last}){last}+\z|\A "), "")
-    if step.add_dummy_prefix and step.treat_whitespace_as_suffix:
+        yield data.Replace(data.Pattern(rf"{last}+\z" + r"|\A " * (not adds_prefix)), "")
+    if adds_suffix:
         yield data.Replace(data.Pattern(r"(?!\A)\z"), " ")
-    elif step.add_dummy_prefix or (is_llama_cpp and collapses):
-        yield data.Prepend("▁" if step.escape_whitespaces else " ")
     if step.escape_whitespaces:
         yield data.Replace(" ", "▁")
 
@@ -97,9 +101,34 @@ def pre_tokenizers(spec: TokenizerSpec, names: list[str]) -> Iterator[data.PreTo
     yield from steps
     if whole := whole_pieces(spec, names):
         longest_first = sorted(whole, key=len, reverse=True)
-        source = "|".join(re.sub(r"[][\\^$.|?*+(){}]", r"\\\g<0>", text) for text in longest_first)
-        yield data.Split(data.Pattern(source))
+        yield data.Split(data.Pattern("|".join(map(_escaped, longest_first))))
         # Or the text <0x41>, as a whole word, would be looked up as that byte.
         yield data.Split(data.Pattern(r"\A<(?=0x[0-9A-F]{2}>\z)"))
     elif isinstance(model, data.WordLevel) and spec.library == "sentencepiece":
         yield data.Split("▁", "merged_with_next")
+    elif isinstance(model, data.Unigram) and (pairs := _pairs_to_cut(spec, names)):
+        cuts = "|".join(f"{_escaped(first)}(?={_escaped(second)})" for first, second in pairs)
+        yield data.Split(data.Pattern(cuts), "merged_with_previous")
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[][\\^$.|?*+(){}]", r"\\\g<0>", text)
+
+
+def _pairs_to_cut(spec: TokenizerSpec, names: list[str]) -> list[tuple[str, str]]:
+    """In `tokenizers` text can become any piece of a Unigram model, even <0x41> or </s>. This
+    finds two neighbours in each such piece that text may be cut between, at no cost."""
+    typed = list(zip(names, spec.model.pieces.types, strict=False))
+    spelling = (PieceType.NORMAL, PieceType.USER_DEFINED)
+    texts = "\0".join([name for name, piece_type in typed if piece_type in spelling])
+    is_mapped = any(getattr(step, "charsmap", b"") for step in spec.normalizers)
+    reserved = (PieceType.BYTE, *[PieceType.CONTROL, PieceType.UNKNOWN] * is_mapped)
+    has_fallback = getattr(spec.model, "byte_fallback", False)
+
+    @cache
+    def may_cut(pair: tuple[str, str]) -> bool:
+        # Two unknown characters are one unknown token, unless they are cut apart.
+        return "".join(pair) not in texts and (has_fallback or any(c in texts for c in pair))
+
+    found = (next(filter(may_cut, pairwise(name)), None) for name, t in typed if t in reserved)
+    return sorted({pair for pair in found if pair})

@@ -42,8 +42,7 @@ def write_ranks(spec: TokenizerSpec) -> Ranks:
     single = {token[0] for token in ranks.values() if len(token) == 1}
     if missing := [byte for byte in _IN_UTF8 if byte not in single]:
         raise ConvertError(
-            f"tiktoken panics at a byte that has no token, and {len(missing)} have none here, "
-            f"such as {missing[0]:02X}"
+            f"tiktoken panics at a byte that has no token, and here {missing[0]:02X} has none"
         )
     lines = [b"%s %d\n" % (b2a_base64(token, newline=False), n) for n, token in ranks.items()]
     return Ranks(b"".join(lines), _pattern(spec.pre_tokenizers), special)
