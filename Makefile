@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet
+ifneq ($(wildcard ../shared/corpus),)
+export TOKENSEAM_CORPUS ?= $(abspath ../shared/corpus)
+endif
 
 .PHONY: demo test test-exhaustive test-engines test-install lint build bench
 
