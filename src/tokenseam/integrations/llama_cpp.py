@@ -19,8 +19,8 @@ _GENERATE = code_of(llama_cpp.Llama.generate)
 class LogitsProcessor:
     """Constrains one call at a time: `llama(prompt, **processor.arguments)`.
 
-    `tokenizer` is the `Llama`, or anything that `tokenseam.load` takes. With `max_tokens`, the output
-    is steered to be complete within that many tokens.
+    `tokenizer` is the `Llama`, or anything that `tokenseam.load` takes. With `max_tokens`, the
+    output is steered to be complete within that many tokens.
     """
 
     def __init__(
