@@ -1,8 +1,9 @@
 """From the call that loads a tokenizer to the end of its first encode, each in a fresh process.
 
 The clock starts after `import library`. What a library imports later, as tokenseam does with
-nearly all of itself, is counted. Memory is the peak of the whole process. A peer that fails on a
-file, or gives other ids than the format's own library, which is listed first, is left out.
+nearly all of itself, is counted; "preloaded" imports its loader and encoder first, and "with
+imports" starts the clock before any import. Memory is the peak of the whole process. A peer that
+fails on a file, or gives other ids than the format's own library, listed first, is left out.
 """
 
 import compileall
@@ -32,6 +33,7 @@ print(json.dumps([end - imported, imported - start, peak / 1024, [*map(int, ids)
 """
 
 OURS = "tokenseam", "library.load(path).encode(text, False)"
+PRELOADED = "tokenseam.encoding.encoder, tokenseam.loading", OURS[1]
 PLAIN_IDS = ".encode(text, add_special_tokens=False).ids"
 JSON = {
     "tokenizers": ("tokenizers", "library.Tokenizer.from_file(path)" + PLAIN_IDS),
@@ -113,7 +115,7 @@ def run(module, call, path):
 
 def measure(path, peers):
     """The best figures of each library that is exact, with the rounds interleaved."""
-    libraries = peers | {"tokenseam": OURS}
+    libraries = peers | {"tokenseam": OURS, "preloaded": PRELOADED}
     runs = {name: [run(*libraries[name], path)] for name in libraries}
     first = next((found[0] for found in runs.values() if found[0]), None)
     runs = {name: found for name, found in runs.items() if found[0] and found[0][3] == first[3]}
@@ -134,17 +136,18 @@ def main():
             continue
         figures = measure(path, peers)
         load, imports, peak = figures.pop("tokenseam")
+        preloaded = figures.pop("preloaded")[0]
         if not figures:
-            rows.append([format_name, name, 1e3 * load, "none installed", *"---", peak, "-"])
+            rows.append([format_name, name, 1e3 * load, "none installed", *"----", peak, "-"])
             continue
         peer = min(figures, key=figures.get)
         peer_load, _, peer_peak = figures[peer]
         ratios.append(peer_load / load)
         whole = min(one[0] + one[1] for one in figures.values()) / (load + imports)
-        times = [1e3 * load, peer, 1e3 * peer_load, ratios[-1], whole]
+        times = [1e3 * load, peer, 1e3 * peer_load, ratios[-1], peer_load / preloaded, whole]
         rows.append([format_name, name, *times, peak, peer_peak])
     header = ["format", "vocabulary", "ms", "fastest peer", "its ms", "ratio"]
-    table([*header, "ratio with imports", "MiB", "its MiB"], rows)
+    table([*header, "ratio, preloaded", "ratio, with imports", "MiB", "its MiB"], rows)
     print(f"Geometric mean of the ratios: {geometric_mean(ratios):.2f}\n")
 
 

@@ -2,8 +2,8 @@
 
     python scripts/check_install.py [--only WAY ...] [PYTHON ...]
 
-Each way gets a fresh virtual environment with each Python. The first Python also gets the oldest
-dependencies that are allowed, and torch to generate with.
+Each way gets a fresh virtual environment with each Python. The oldest Python that is supported
+also gets the oldest dependencies that are allowed, and torch to generate with.
 """
 
 import argparse
@@ -48,7 +48,12 @@ def build(python, kind, folder):
     return next(folder.glob("dist/*.whl" if kind == "wheel" else "dist/*.tar.gz"))
 
 
-def check(python, way, is_first, folder):
+def is_oldest(python):
+    version = subprocess.check_output([python, "--version"], text=True).split()[1]
+    return version.startswith(PROJECT["project"]["requires-python"].removeprefix(">=") + ".")
+
+
+def check(python, way, folder):
     user = Environment(python, folder / "user")
     if way == "no-compiler":
         user.install("--no-cache-dir", f"git+{ROOT.as_uri()}", CC="no-such-compiler")
@@ -56,11 +61,11 @@ def check(python, way, is_first, folder):
         return
     user.install(f"git+{ROOT.as_uri()}" if way == "git" else build(python, way, folder))
     user.use("compiled")
-    if is_first and way == "wheel":
+    if way == "wheel" and is_oldest(python):
         needs = PROJECT["project"]["dependencies"]
         user.install(*(need.replace(">=", "==") for need in needs))
         user.use("compiled")
-    elif is_first:
+    elif way == "git" and is_oldest(python):
         user.install(*PROJECT["dependency-groups"]["demo"])
         user.use("compiled", "generate")
 
@@ -73,7 +78,7 @@ def main():
     for python in arguments.pythons:
         for way in arguments.only or WAYS:
             with TemporaryDirectory() as folder:
-                check(python, way, python == arguments.pythons[0], Path(folder))
+                check(python, way, Path(folder))
             print(f"ok: {way} with {python}", flush=True)
 
 
