@@ -13,12 +13,18 @@ from tokenseam.automata.expression import ANY_TEXT, UNBOUNDED, Expression, Opera
 from tokenseam.errors import LimitError
 
 _STRAY_BYTE: Final = regex.compile("[\udc80-\udcff]")
+_MOST_UNROLLED: Final = 100_000
 _SECONDS: Final = 5.0
 _SECONDS_PER_CHAR: Final = 1e-5
 
 
 class Backtracker:
     def __init__(self, pattern: Expression) -> None:
+        if _unrolled_size(pattern) > _MOST_UNROLLED:
+            raise LimitError(
+                f"the tokenizer's split pattern repeats to over {_MOST_UNROLLED:,} parts; "
+                "lower its counts"
+            )
         self._pattern = regex.compile(_source(pattern))
 
     def __call__(self, text: str) -> Iterator[tuple[int, int]]:
@@ -37,6 +43,12 @@ class Backtracker:
                 f"the tokenizer's split pattern backtracked for {patience:.0f} s near "
                 f"{text[at : at + 20]!r}; simplify the pattern"
             ) from None
+
+
+def _unrolled_size(node: Expression) -> int:
+    """`regex` writes out the repeats that a count requires."""
+    copies = node.low + 1 if node.operator is Operator.REPEAT and node.low > 1 else 1
+    return copies * (1 + sum(map(_unrolled_size, node.parts)))
 
 
 def _source(node: Expression) -> str:

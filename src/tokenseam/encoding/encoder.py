@@ -95,7 +95,8 @@ class Encoder:
         source = self.source(text, errors)
         with self.worker() as worker:
             banned = 0 if parse_special else _CONTROL
-            self.run(worker, source, _FRAMED * add_special, banned, errors, wants_offsets=True)
+            frame = _FRAMED if add_special else 0
+            self.run(worker, source, frame, banned, errors, wants_offsets=True)
             ids, spans, before = worker.id_list(), worker.offsets(), worker.added_before
         for trim in self.plan.spec.framing.trims:
             spans = self._trimmed(source.text, ids[before:], spans, trim.add_prefix_space)

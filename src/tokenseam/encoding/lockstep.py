@@ -8,9 +8,10 @@ round every word makes one merge, and then all their lookups wait for memory tog
 import cython
 
 if not cython.compiled:
+    from tokenseam.encoding.buffers import Buffer
     from tokenseam.encoding.stage import Job
     from tokenseam.encoding.table import Table
-    from tokenseam.native import U8, U64
+    from tokenseam.native import I32, U8, U64
 
 MOST_SYMBOLS = 96  # Past this, finding the best pair by a scan is slower than the Merger's tree.
 _NONE = 0xFFFFFFFFFFFFFFFF
@@ -27,6 +28,7 @@ class Lockstep:
         self.active = job.buffer()  # (first symbol, stop) of each word that may still merge
         self.links = job.buffer()  # (next, previous or -1, id if merged with the next, unused)
         self.ranks = job.buffer()  # rank << 32 | symbol
+        self.memo = Buffer(1 << 17, False)  # by their bytes: the answer for two one-byte symbols
         self.asks, self.askers, self.keys = job.buffer(), job.buffer(), job.buffer()
 
     def start(self, count: int) -> int:
@@ -43,20 +45,25 @@ class Lockstep:
     def run(self, octets: U8) -> None:
         """Then a word's tokens are its first symbol, and those that `links` lead to."""
         symbols, links, ranks = self.symbols.ints, self.links.ints, self.ranks.longs
-        active, askers = self.active.ints, self.askers.ints
+        active, askers, memo = self.active.ints, self.askers.ints, self.memo.longs
         count, asked = self.active.size, 0
         for word in range(0, count, 2):
             low, high = active[word], active[word + 1]
             for step in range(8):
                 ranks[(high - 1 & ~7) + step] = _NONE
-            for at in range(low, high):
+            for at in range(low, high - 1):
+                answer = memo[_pair(symbols, octets, at)]
+                ranks[at] = answer & _RANK | at
                 links[4 * at] = at + 1
-                links[4 * at + 1] = at - 1
-                askers[asked + at - low] = at
-            links[4 * low + 1] = -1
-            asked += high - low - 1
+                links[4 * at + 2] = answer & 0x1FFFFF
+                links[4 * at + 5] = askers[asked] = at
+                asked += answer == 0
+            links[4 * low + 1], links[4 * high - 4] = -1, high
+        self._answer(octets, asked)
+        for at in range(asked):
+            memo[_pair(symbols, octets, askers[at])] = self.keys.longs[4 * at]
+        memo[0] = 0
         while count:
-            self._answer(octets, asked)
             queued, count, asked = count, 0, 0
             for word in range(0, queued, 2):
                 low, high = active[word], active[word + 1]
@@ -78,6 +85,7 @@ class Lockstep:
                 asked += before >= 0
                 active[count], active[count + 1] = low, high
                 count += 2
+            self._answer(octets, asked)
 
     def _answer(self, octets: U8, asked: int) -> None:
         """Ranks the merge of each asker with the symbol after it."""
@@ -96,6 +104,12 @@ class Lockstep:
             left = askers[at]
             ranks[left] = keys[4 * at] & _RANK | left
             links[4 * left + 2] = keys[4 * at] & 0x1FFFFF
+
+
+def _pair(symbols: I32, octets: U8, at: int) -> int:
+    """The bytes of a symbol and the next, or 0 if they have more than two."""
+    start = symbols[2 * at + 1]
+    return (octets[start] << 8 | octets[start + 1]) * (symbols[2 * at + 5] - start == 2)
 
 
 def _least(ranks: U64, at: int) -> int:

@@ -76,7 +76,13 @@ class ModelPlan:
     def _habits(self, is_bytewise: bool = False) -> Habits:
         is_bytewise |= self.pieces.byte_level
         return Habits(
-            self.guards, self.seams, is_bytewise, self.byte_ids, self.unk_id, self.fuses_unknown
+            self.guards,
+            self.seams,
+            is_bytewise,
+            self.byte_ids,
+            self.unk_id,
+            self.fuses_unknown,
+            splits_punctuation=self.pieces.byte_level,
         )
 
     def _bpe(self, model: data.MergeBPE | data.RankBPE | data.ScoreBPE) -> Maker:

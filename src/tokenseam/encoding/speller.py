@@ -1,7 +1,7 @@
 # cython: annotation_typing=False, infer_types=True, cdivision=True
 """The last stage: words to ids, through the cache. Each model supplies `spell`.
 
-Words go a block at a time. Those that are long or not Latin are cut into atoms; words and atoms
+Words go a block at a time. Those that are long or end in no Latin letter are cut into atoms; words and atoms
 are *items*, (start, stop, tag) with a tag of 0 for a word and -1 for an atom. The model first
 learns the items that are new to the cache, out of context and in any order. Then the ids are
 written in order, and what the cache could not keep is spelled in its place.
@@ -39,6 +39,7 @@ class Habits(Struct, frozen=True):
     byte_ids: "array[int]"  # the fallback token for each byte, or -1
     unk_id: int  # or -1
     fuses_unknown: bool
+    splits_punctuation: bool
 
 
 class Speller(Stage):
@@ -59,6 +60,8 @@ class Speller(Stage):
         self.bounds = job.buffer()  # (start, stop) for each id, if the job wants offsets
         self.items = Buffer(2 * _BLOCK)
         self.runs = Buffer()  # (first item, stop, _OPENS | _CLOSES) of each cut word or part of one
+        # The lowest last character of a word that stays whole: punctuation sticks to some words.
+        self.least_usual = 0 if habits.splits_punctuation else ord("A")
         self.goes_by_words = habits.unk_id >= 0 and min(habits.byte_ids) < 0
         self.octets = job.buffer()
         self.places = job.buffer()  # for each byte, the position of its character
@@ -102,12 +105,14 @@ class Speller(Stage):
 
     def _add_words(self, spans: I32, at: int, stop: int) -> int:
         chars, items, may_cut = self.chars, self.items.ints, self.may_cut
+        least = self.least_usual
         while at < stop:
             size = self.items.size
             pause = min(stop, at + _BLOCK - size)
             while at < pause:
                 start, end = spans[at], spans[at + 1]
-                if may_cut and (end - start > 12) | (chars[end - 1] > 0xFF) and not spans[at + 2]:
+                is_rare = (end - start > 12) | (chars[end - 1] - least & ~0xFF != 0)
+                if may_cut and is_rare and not spans[at + 2]:
                     break
                 items[size] = start
                 items[size + 1] = end

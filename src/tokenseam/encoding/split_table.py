@@ -19,10 +19,12 @@ DEAD: Final = 0
 GAP: Final = 1  # in text that no match covers
 START: Final = 2
 
-# What the scanner does before it takes a character: bit 0 cuts, and bit 1 says that a match ended.
-GAP_ENDS: Final = 1
-MATCH_ENDS: Final = 3
-BACK_UP: Final = 4
+# What the scanner does before it takes a character. Bit 0 cuts; the cut is the doubled position,
+# plus the next two bits, less one.
+MATCH_ENDED: Final = 1  # one character back
+GAP_ENDS: Final = 3
+MATCH_ENDS: Final = 5
+BACK_UP: Final = 8
 
 _MOST_NODES: Final = 3000
 _MOST_STATES: Final = 1000
@@ -149,15 +151,7 @@ class _Builder:
                 raise _UnsupportedError
         if any(accepts[START * width : (START + 1) * width]):
             raise _UnsupportedError
-        first = steps[START * width : (START + 1) * width]
-        onward, actions = [], []
-        for at, (step, accepted) in enumerate(zip(steps, accepts, strict=True)):
-            state, fresh = at // width, first[at % width]
-            onward.append(step or fresh or GAP * width)
-            if state == GAP:
-                actions.append(GAP_ENDS if fresh or at % width == width - 1 else 0)
-            else:
-                actions.append(0 if step or state == START else MATCH_ENDS if accepted else BACK_UP)
+        onward, actions = _onward(steps, accepts, width)
         return SplitTable(
             self.classes,
             width,
@@ -166,6 +160,36 @@ class _Builder:
             array("i", onward),
             bytes(actions),
         )
+
+
+def _onward(steps: list[int], accepts: list[int], width: int) -> tuple[list[int], list[int]]:
+    """The table that goes on from each match into the next.
+
+    Where a match could have ended one character back, a state also holds the state that the next
+    match would be in now. So the last space of an indent needs no backing up.
+    """
+    first = steps[START * width : (START + 1) * width]
+    may_fail = {at - at % width for at, step in enumerate(steps) if not (step or accepts[at])}
+    states = [(state, DEAD) for state in range(0, len(steps), width)]
+    numbers = {pair: pair[0] for pair in states}
+    onward, actions = [], []
+    for state, spare in states:
+        for kind, fresh in enumerate(first):
+            step, accepted = steps[state + kind], accepts[state + kind]
+            following, action = step or fresh or GAP * width, 0
+            if state == GAP * width:
+                action = GAP_ENDS if fresh or kind == width - 1 else 0
+            elif step and accepted and fresh and step in may_fail:
+                following = numbers.setdefault((step, fresh), len(states) * width)
+                if following == len(states) * width:
+                    states.append((step, fresh))
+            elif not (step or accepted) and steps[spare + kind]:
+                following, action = steps[spare + kind], MATCH_ENDED
+            elif not step and state != START * width:
+                action = MATCH_ENDS if accepted else BACK_UP
+            onward.append(following)
+            actions.append(action)
+    return onward, actions
 
 
 def _partition(sets: list[CharSet]) -> tuple[bytearray, list[int]]:

@@ -67,15 +67,14 @@ class Scanner(Finder):
         self._add_strides(size * self.has_strides)
 
     def _add_strides(self, size: int) -> None:
-        """A stride's action is its count of cuts, and two bits for each: its step, and its kind."""
+        """A stride's action has two bits for its count of cuts, and three and two for where they are."""
         width = self.end + 1
         for entry in range(size):
             second = self.onward[entry // width] + entry % width
             action, then = self.actions[entry // width], self.actions[second]
-            later = 2 + (then >> 1 & 1)
-            earlier = action >> 1 & 1 if action & 1 else later
-            packed = (action & 1) + (then & 1) | earlier << 2 | later << 4
-            self.stride_actions.octets[entry] = packed | ((action | then) & 4) << 5
+            earlier = action >> 1 & 3 if action & 1 else 2 + (then >> 1 & 3)
+            packed = (action & 1) + (then & 1) | earlier << 2 | (then >> 1 & 3) << 5
+            self.stride_actions.octets[entry] = packed | ((action | then) & 8) << 4
             self.strides.shorts[entry] = self.onward[second] * width
 
     def find(self, text: Text, start: int, stop: int) -> int:
@@ -95,8 +94,8 @@ class Scanner(Finder):
                 action = stride_actions[entry]
                 if action >= 128:
                     break
-                cuts[count] = 2 * at + (action >> 2 & 3)
-                cuts[count + 1] = 2 * at + (action >> 4)
+                cuts[count] = 2 * at - 1 + (action >> 2 & 7)
+                cuts[count + 1] = 2 * at + 1 + (action >> 5)
                 count += action & 3
                 state = strides[entry]
                 at += 2
@@ -104,14 +103,14 @@ class Scanner(Finder):
             while at < stop:
                 entry = state + classes[chars[at]]
                 action = actions[entry]
-                if action == 4:
+                if action == 8:
                     break
-                cuts[count] = 2 * at + (action >> 1)
+                cuts[count] = 2 * at - 1 + (action >> 1)
                 count += action & 1
                 state = onward[entry]
                 at += 1
-            if at == stop and actions[state + self.end] != 4:
-                cuts[count] = 2 * at + (actions[state + self.end] >> 1)
+            if at == stop and actions[state + self.end] != 8:
+                cuts[count] = 2 * at - 1 + (actions[state + self.end] >> 1)
                 self.cuts.size = count + (actions[state + self.end] & 1)
                 return 0
             self.cuts.size = count

@@ -19,7 +19,7 @@ if not cython.compiled:
     from tokenseam.encoding.speller import Speller
     from tokenseam.encoding.stage import Job
     from tokenseam.encoding.trie import Trie
-    from tokenseam.native import f64
+    from tokenseam.native import F64, I32, f64
 
 _RESET = 100000.0
 _NO_PATH = -1e300
@@ -92,23 +92,26 @@ class Unigram(Lattice):
     def spell(self, count: int, is_word: bool) -> int:
         self.prepare(count)
         best, steps, units = self.best.reals, self.steps.ints, self.units.ints
+        scores, banned, is_single = self.scores, self.banned, self.is_single_precision
         best[0] = self.score
         frontier = 0
         self.trie.expect(units, 0, min(count, 16), count)
         for start in range(count):
             if start % 16 == 8:
                 self.trie.expect(units, start + 8, min(count, start + 24), count)
-            if self.is_single_precision and abs(best[2 * start]) > _RESET:
+            if is_single and abs(best[2 * start]) > _RESET:
                 self._reset(start, max(start, frontier))
             self.trie.prefixes(0, units, start, count, self.found)
-            found, has_single = self.found.ints, False
+            found, has_single, base = self.found.ints, False, best[2 * start]
             for at in range(0, self.found.size, 2):
-                if not self.guards[found[at + 1]] & self.banned:
-                    self._offer(start, found[at], found[at + 1])
-                    has_single |= found[at] == start + 1
-                    frontier = max(frontier, found[at])
+                stop, piece = found[at], found[at + 1]
+                if not (banned and self.guards[piece] & banned):
+                    _offer(best, steps, start, stop, piece, _sum(base, scores[piece], is_single))
+                    has_single |= stop == start + 1
+                    frontier = max(frontier, stop)
             if not has_single:
-                self._offer(start, start + 1, self.unknown)
+                score = _sum(base, scores[self.unknown], is_single)
+                _offer(best, steps, start, start + 1, self.unknown, score)
         self.final_score = best[2 * count]
         # Turn the steps of the best path around, and see how narrowly it won.
         stop, following, margin = count, count, -_NO_PATH
@@ -117,15 +120,6 @@ class Unigram(Lattice):
             start, steps[2 * stop + 1] = steps[2 * stop + 1], following
             following, stop = stop, start
         return self._emit_path(following, count) and margin > self.rounding * count
-
-    def _offer(self, start: int, stop: int, piece: int) -> None:
-        best = self.best.reals
-        score = _sum(best[2 * start], self.scores[piece], self.is_single_precision)
-        best[2 * stop + 1] = max(best[2 * stop + 1], min(score, best[2 * stop]))
-        if score > best[2 * stop] or best[2 * stop] == _NO_PATH:
-            best[2 * stop] = score
-            self.steps.ints[2 * stop] = piece
-            self.steps.ints[2 * stop + 1] = start
 
     def _reset(self, start: int, frontier: int) -> None:
         best = self.best.reals
@@ -179,6 +173,16 @@ class Plamo2(Lattice):
                 self.emit(steps[2 * start], start, steps[2 * start + 1])
             start = steps[2 * start + 1]
         return 1
+
+
+def _offer(best: F64, steps: I32, start: int, stop: int, piece: int, score: float) -> None:
+    """With no branch, as whether a path wins is a coin toss."""
+    old = best[2 * stop]
+    wins = -cython.cast(cython.int, (score > old) | (old == _NO_PATH))
+    best[2 * stop] = max(old, score)
+    best[2 * stop + 1] = max(best[2 * stop + 1], min(score, old))
+    steps[2 * stop] ^= (steps[2 * stop] ^ piece) & wins
+    steps[2 * stop + 1] ^= (steps[2 * stop + 1] ^ start) & wins
 
 
 def _sum(left: float, right: float, is_single: bool) -> float:
