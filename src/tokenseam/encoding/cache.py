@@ -62,7 +62,7 @@ class Cache:
         if bits == _MOST_BITS or self.arena.size > _MOST_ARENA:
             self.arena.size = 0
             return self._start(bits)
-        self._start(bits + 2)
+        self._start(bits + (4 if bits == _FIRST_BITS else 1))
         source, entries = old.longs, self.table.longs
         for at in range(4, 4 << bits, 4):
             if source[at + 3]:
@@ -128,8 +128,6 @@ class Cache:
                 ):
                     slot = self._find(items, low + at, 4 * at)
                 slots[low + at] = slot
-                value = entries[slot + 3]
-                _expect(self.arena.ints, (value & 0xFFFFFFF) * (value >> 60 & 3 == 0))
         return 0
 
     def _find(self, items: I32, item: int, key: int) -> int:

@@ -16,13 +16,15 @@ cdef class Scanner(Finder):
     cdef object table
     cdef U8 classes, accepts, actions
     cdef I32 steps, onward
-    cdef Py_ssize_t end, in_gap, at_start, noted
+    cdef Py_ssize_t end, in_gap, at_start, noted, shift, state
     cdef Buffer failures, strides, stride_actions
     cdef bint has_strides
     @cython.locals(action=int, then=int, earlier=int, packed=int)
-    cdef void _add_strides(self, Py_ssize_t size) noexcept nogil
+    cdef void _add_strides(self, Py_ssize_t entries) noexcept nogil
     @cython.locals(state=Py_ssize_t, action=Py_ssize_t, entry=Py_ssize_t)
     cdef int find(self, Text text, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
+    @cython.locals(state=size_t, action=size_t, entry=size_t)
+    cdef Py_ssize_t _stride(self, I32 chars, Py_ssize_t at, Py_ssize_t last) noexcept nogil
     cdef Py_ssize_t _back_up(self, I32 chars, Py_ssize_t start, Py_ssize_t stop) except -1 nogil
     cdef int _note_failure(self, I32 chars, Py_ssize_t start, Py_ssize_t end, Py_ssize_t stop) except -1 nogil
 

@@ -60,22 +60,26 @@ class Scanner(Finder):
         self.in_gap = split_table.GAP * table.width
         self.at_start = split_table.START * table.width
         self.failures = job.buffer()
-        size = cython.declare(cython.Py_ssize_t, len(table.onward) * table.width)
-        self.has_strides = size <= 0xFFFF
-        self.strides = Buffer(size * self.has_strides // 2)
-        self.stride_actions = Buffer(size * self.has_strides // 4)
-        self._add_strides(size * self.has_strides)
+        # Strides are indexed by a state's number << `shift` | the two classes.
+        self.shift = (table.width**2 - 1).bit_length()
+        size = len(table.onward) // table.width << self.shift
+        self.has_strides = size <= 1 << 16
+        self.strides = Buffer(size // 2 if self.has_strides else 0, False)
+        self.stride_actions = Buffer(size // 4 + 1 if self.has_strides else 0)
+        self._add_strides(len(table.onward) if self.has_strides else 0)
 
-    def _add_strides(self, size: int) -> None:
-        """A stride's action has two bits for its count of cuts, and three and two for where they are."""
+    def _add_strides(self, entries: int) -> None:
+        """A stride's action has two bits for its count of cuts, then three and two for where."""
         width = self.end + 1
-        for entry in range(size):
-            second = self.onward[entry // width] + entry % width
-            action, then = self.actions[entry // width], self.actions[second]
-            earlier = action >> 1 & 3 if action & 1 else 2 + (then >> 1 & 3)
-            packed = (action & 1) + (then & 1) | earlier << 2 | (then >> 1 & 3) << 5
-            self.stride_actions.octets[entry] = packed | ((action | then) & 8) << 4
-            self.strides.shorts[entry] = self.onward[second] * width
+        for entry in range(entries):
+            row = entry // width << self.shift | entry % width * width
+            for kind in range(width):
+                second = self.onward[entry] + kind
+                action, then, place = self.actions[entry], self.actions[second], row + kind
+                earlier = action >> 1 & 3 if action & 1 else 2 + (then >> 1 & 3)
+                packed = (action & 1) + (then & 1) | earlier << 2 | (then >> 1 & 3) << 5
+                self.stride_actions.octets[place] = packed | ((action | then) & 8) << 4
+                self.strides.shorts[place] = self.onward[second] // width << self.shift
 
     def find(self, text: Text, start: int, stop: int) -> int:
         self.cuts.size = 0
@@ -83,23 +87,13 @@ class Scanner(Finder):
             self.cuts.room(stop - start + 1)
         chars, cuts = text.chars.ints, self.cuts.ints
         classes, onward, actions = self.classes, self.onward, self.actions
-        strides, stride_actions = self.strides.shorts, self.stride_actions.octets
         at, count, state = start, 0, self.at_start
-        width, has_strides = self.end + 1, self.has_strides
         self.noted = 0
         while True:
-            state *= width
-            while at + 1 < stop and has_strides:
-                entry = state + (classes[chars[at]] * width + classes[chars[at + 1]])
-                action = stride_actions[entry]
-                if action >= 128:
-                    break
-                cuts[count] = 2 * at - 1 + (action >> 2 & 7)
-                cuts[count + 1] = 2 * at + 1 + (action >> 5)
-                count += action & 3
-                state = strides[entry]
-                at += 2
-            state = cython.cast(cython.uint, state) // cython.cast(cython.uint, width)
+            if self.has_strides and at + 1 < stop:
+                self.cuts.size, self.state = count, state
+                at = self._stride(chars, at, stop - 1)
+                count, state = self.cuts.size, self.state
             while at < stop:
                 entry = state + classes[chars[at]]
                 action = actions[entry]
@@ -118,6 +112,26 @@ class Scanner(Finder):
             count, state = self.cuts.size, self.at_start
             if not cuts[count - 1] & 1:
                 count, state = count - 1, self.in_gap
+
+    def _stride(self, chars: I32, at: int, last: int) -> int:
+        """Goes on from `state` while that needs no backing up, and returns where it got to."""
+        classes, strides, actions = self.classes, self.strides.shorts, self.stride_actions.octets
+        cuts, count, width = self.cuts.ints, self.cuts.size, self.end + 1
+        state = (
+            cython.cast(cython.uint, self.state) // cython.cast(cython.uint, width) << self.shift
+        )
+        while at < last:
+            entry = state | classes[chars[at]] * width + classes[chars[at + 1]]
+            action = actions[entry]
+            if action >= 128:
+                break
+            cuts[count] = 2 * at - 1 + (action >> 2 & 7)
+            cuts[count + 1] = 2 * at + 1 + (action >> 5)
+            count += action & 3
+            state = strides[entry]
+            at += 2
+        self.cuts.size, self.state = count, (state >> self.shift) * width
+        return at
 
     def _back_up(self, chars: I32, start: int, stop: int) -> int:
         """Cuts with care from `start` until little has been read past the last cut."""
@@ -182,9 +196,16 @@ class Splitter(Stage):
         return self.following.run(text, self.spans)
 
     def _keep(self, start: int) -> int:
-        """Returns whether there was a delimiter."""
+        """Returns whether a delimiter was removed, if any are."""
         cuts, out, size = self.finder.cuts.ints, self.spans.ints, self.spans.size
         invert, removes = self.invert, self.removes
+        if not removes and self.finder.search is None:  # Every part is kept, and none is empty.
+            for at in range(self.finder.cuts.size):
+                out[size + 3 * at] = start
+                out[size + 3 * at + 1] = start = cuts[at] >> 1
+                out[size + 3 * at + 2] = 0
+            self.spans.size = size + 3 * self.finder.cuts.size
+            return 0
         delimiters = 0
         for at in range(self.finder.cuts.size):
             stop, is_delimiter = cuts[at] >> 1, cuts[at] & 1 ^ invert
