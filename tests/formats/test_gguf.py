@@ -112,7 +112,8 @@ def pairs_vocabulary(alphabet):
     tokens = ["<unk>", "<bos>", "<end>", *singles, *map("".join, pairs), *whole]
     types = [2, 3, 3] + [6 if token in BYTE_TOKENS else 1 for token in tokens[3:]]
     roles = {"unknown_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
-    return {"tokens": tokens, "token_type": types, "merges": list(map(" ".join, pairs)), **roles}
+    merges = [*map(" ".join, pairs), *["\n \n", "\n\n \n"] * (alphabet != "bytes")]
+    return {"tokens": tokens, "token_type": types, "merges": merges, **roles}
 
 
 def check_name(pre, folder, count):
@@ -277,3 +278,12 @@ def test_a_damaged_byte_token_refuses_only_encoding(tmp_path):
     assert tok.decode([3]) == "\ufffd"
     with pytest.raises(ts.EncodeError, match="token 3 is typed as a byte"):
         tok.encode("a")
+
+
+def test_line_breaks_that_only_llama_cpp_would_join_are_refused(tmp_path):
+    keys = {"model": "gemma4", "tokens": ["\n", "\n\n", "\n\n\n"]}
+    whole = gguf_file(merges=["\n \n", "\n\n \n"], **keys)
+    assert ts.load(samples.write(tmp_path, a_gguf=whole)).encode("\n\n\n") == [2]
+    tok = ts.load(samples.write(tmp_path, a_gguf=gguf_file(merges=["\n \n", "\n \n\n"], **keys)))
+    with pytest.raises(ts.EncodeError, match="3 line breaks"):
+        tok.encode("\n")

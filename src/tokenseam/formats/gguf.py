@@ -10,6 +10,7 @@ from tokenseam.errors import ArgumentError, LimitError, LoadError
 from tokenseam.formats import gguf_special
 from tokenseam.formats.binary_scan import halves_of, widened
 from tokenseam.formats.draft import Draft, numbers_of, pieces_of
+from tokenseam.formats.gguf_line_breaks import unreached_run
 from tokenseam.formats.gguf_metadata import read_metadata
 from tokenseam.formats.gguf_splits import RULES, Rules, pattern
 from tokenseam.formats.limits import MAX_IDS
@@ -21,6 +22,7 @@ _PREFIX = "tokenizer.ggml."
 _TEMPLATE = "tokenizer.chat_template"
 _MARK = "▁".encode()
 _K_MER_MARK = "\ue000".encode()
+_WHOLE_LINE_BREAKS = ("gemma4", "granite-embed-multi-311m", "mmbert")
 _BPE_MODELS = ("gpt2", "gemma4", "whitespace", "hybriddna")
 # Each model, and the ids that its roles have unless a key names others.
 _DEFAULT_ROLES: dict[str, dict[str, int]] = {
@@ -296,6 +298,13 @@ class _Vocabulary:
             draft.cannot_encode = (
                 "a 'hybriddna' model cuts the text between <dna> and </dna> into k-mers, which is "
                 "not supported; encode with llama.cpp"
+            )
+        elif self.pre in _WHOLE_LINE_BREAKS and (
+            length := unreached_run(self.spellings, self.types, self.get("merges", Table, None))
+        ):
+            draft.cannot_encode = (
+                f"llama.cpp takes the token of {length} line breaks whole, and no merges lead to "
+                "it, which is not supported; load the model's tokenizer.json"
             )
         elif self.pre not in RULES:
             cause = f"is {self.pre[:80]!r}, which is not known" if self.pre else "is missing"
