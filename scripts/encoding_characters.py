@@ -9,6 +9,7 @@ import json
 import unicodedata
 from collections import defaultdict
 from itertools import pairwise
+from pathlib import Path
 
 import regex
 from tokenizers import normalizers, pre_tokenizers
@@ -93,7 +94,7 @@ def main():
     for name, pattern in GRAPHEME_PROPERTIES.items():
         tables[name] = steps(regex.findall(pattern, everything, flags=regex.V1))
     lines = [f'"{name}":{json.dumps(table, separators=",:")}' for name, table in tables.items()]
-    characters.TABLES.write_text("{\n" + ",\n".join(lines) + "\n}\n", newline="\n")
+    Path(characters.TABLES).write_text("{\n" + ",\n".join(lines) + "\n}\n", newline="\n")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,10 @@ Behavior = Literal["removed", "isolated", "merged_with_previous", "merged_with_n
 
 
 class Pattern(Struct, frozen=True):
-    """A regex in a dialect of `automata.syntax`. A plain `str` in its place is literal."""
+    """A regex in a dialect of `automata.syntax`. A plain `str` in its place is literal.
+
+    A Split that a reader itself writes may also be in "regex", the dialect of that library.
+    """
 
     source: str
     dialect: str = "oniguruma"

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import cython
 
-from tokenseam.automata import charsets, unicode
+from tokenseam.automata import charsets
 from tokenseam.spec import AddedToken, Pieces
 
 if not cython.compiled:
@@ -58,6 +58,8 @@ class AddedTable:
             self.kinds |= 1 << guard
         self.word_chars: tuple[int, ...] = ()
         if any([token.single_word for token in tokens]):  # noqa: C419
+            from tokenseam.automata import unicode
+
             found = [unicode.find_property(name, "16.0") or () for name in _WORD_PROPERTIES]
             self.word_chars = charsets.union(*found)
 

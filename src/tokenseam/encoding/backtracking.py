@@ -19,13 +19,14 @@ _SECONDS_PER_CHAR: Final = 1e-5
 
 
 class Backtracker:
-    def __init__(self, pattern: Expression) -> None:
-        if _unrolled_size(pattern) > _MOST_UNROLLED:
+    def __init__(self, pattern: Expression | str) -> None:
+        """A `str` is in the library's own syntax, and never comes from a file."""
+        if not isinstance(pattern, str) and _unrolled_size(pattern) > _MOST_UNROLLED:
             raise LimitError(
                 f"the tokenizer's split pattern repeats to over {_MOST_UNROLLED:,} parts; "
                 "lower its counts"
             )
-        self._pattern = regex.compile(_source(pattern))
+        self._pattern = regex.compile(pattern if isinstance(pattern, str) else _source(pattern))
 
     def __call__(self, text: str) -> Iterator[tuple[int, int]]:
         """The span of each match. As in Rust, no empty match touches the match before it."""

@@ -4,17 +4,19 @@ The data is characters.json, which scripts/encoding_characters.py writes. A set 
 as the step from the one before.
 """
 
+import os
 from functools import cache
 from itertools import accumulate
-from pathlib import Path
+from mmap import mmap
 from typing import Any, Final
 
 import msgspec
 
 from tokenseam.automata import charsets
 from tokenseam.automata.expression import CharSet
+from tokenseam.encoding.buffers import zeroed
 
-TABLES: Final = Path(__file__).with_name("characters.json")
+TABLES: Final = os.path.join(os.path.dirname(__file__), "characters.json")
 GRAPHEME_CLASSES: Final = (
     *("control", "extend", "linker", "joiner", "spacing", "prepend", "picture", "consonant"),
     *("leading", "vowel", "trailing", "open syllable", "closed syllable", "flag", "non-joiner"),
@@ -34,7 +36,8 @@ CHINESE: Final = charsets.from_ranges(
 
 @cache
 def _tables() -> dict[str, msgspec.Raw]:
-    return msgspec.json.decode(TABLES.read_bytes(), type=dict[str, msgspec.Raw])
+    with open(TABLES, "rb") as file:
+        return msgspec.json.decode(file.read(), type=dict[str, msgspec.Raw])
 
 
 def _table(name: str) -> Any:
@@ -52,15 +55,16 @@ def scripts() -> list[CharSet]:
 
 @cache
 def lowercase() -> dict[int, str]:
-    return {ord(char): lower for char, lower in _table("lowercase").items()}
+    table = _table("lowercase")
+    return dict(zip(map(ord, table), table.values(), strict=True))
 
 
 @cache
-def grapheme_classes() -> bytearray:
+def grapheme_classes() -> bytearray | mmap:
     """For each code point, its place in GRAPHEME_CLASSES counting from 1, or 0."""
-    classes = bytearray(0x110000)
+    classes = zeroed(0x110000, False)
     for number, name in enumerate(GRAPHEME_CLASSES, 1):
-        bounds = members(name)
+        bounds, filler = members(name), number.to_bytes()
         for start, stop in zip(bounds[::2], bounds[1::2], strict=True):
-            classes[start:stop] = number.to_bytes() * (stop - start)
+            classes[start:stop] = filler * (stop - start)
     return classes

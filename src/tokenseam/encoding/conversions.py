@@ -10,7 +10,7 @@ from functools import partial
 from itertools import groupby
 from typing import Final, Literal
 
-from tokenseam.automata import charsets, unicode
+from tokenseam.automata import charsets
 from tokenseam.automata.expression import CharSet
 from tokenseam.encoding import characters
 from tokenseam.encoding.rewriting import COMPOSES, VANISHES, Conversion
@@ -66,7 +66,8 @@ def _order(composes: bool, converted: str) -> tuple[int, int]:
 
 
 def _capitals() -> CharSet:
-    return charsets.from_text("".join(map(chr, characters.lowercase())))
+    capitals = characters.lowercase()
+    return tuple(sorted({*capitals} ^ {code + 1 for code in capitals}))
 
 
 def unicode_form(form: Form) -> Conversion:
@@ -111,6 +112,7 @@ def bert(step: BertNormalizer) -> Conversion:
 
 def llama_cpp_bert(step: BertNormalizer) -> Conversion:
     """Leaves words with spaces between them. llama.cpp keeps only the first part of an NFD."""
+    from tokenseam.automata import unicode
 
     def category(*names: str) -> CharSet:
         return charsets.union(

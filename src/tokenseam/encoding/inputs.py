@@ -9,8 +9,8 @@ from tokenseam.errors import ArgumentError, EncodeError
 
 Errors = Literal["strict", "replace", "ignore"]
 
-_SURROGATE: Final = re.compile("[\ud800-\udfff]")
-_ESCAPES: Final = re.compile("[\udc80-\udcff]+")
+_SURROGATE: Final = "[\ud800-\udfff]"
+_ESCAPES: Final = "[\udc80-\udcff]+"
 
 
 def check_errors(errors: object) -> None:
@@ -39,7 +39,7 @@ class Source:
                 return
             except UnicodeDecodeError:
                 self.text = self._original = str(given, "utf-8", "surrogateescape")
-        if not (found := _SURROGATE.search(self.text)):
+        if self.text.isascii() or not (found := re.search(_SURROGATE, self.text)):
             return
         if self.is_bytes and spells_bytes:
             self.has_escapes = True
@@ -59,7 +59,7 @@ class Source:
     def _repair(self, mark: str) -> None:
         """One `mark` for each surrogate or, as in Python, each broken sequence of bytes."""
         parts, done, size, shift = [], 0, 0, 0
-        for found in (_ESCAPES if self.is_bytes else _SURROGATE).finditer(self.text):
+        for found in re.finditer(_ESCAPES if self.is_bytes else _SURROGATE, self.text):
             start, stop = found.span()
             count = len(mark)
             if self.is_bytes:
@@ -109,7 +109,7 @@ class Source:
         char = self.text[at]
         name = (
             f"byte {ord(char) & 255:02X}"
-            if _ESCAPES.match(char)
+            if re.match(_ESCAPES, char)
             else f"{char!r} (U+{ord(char):04X})"
         )
         return EncodeError(

@@ -136,7 +136,7 @@ class ModelPlan:
         return bool(covered) and len(complete) < 256
 
     def _unigram(self, model: data.Unigram | data.Plamo2) -> Maker:
-        from tokenseam.encoding.unigram import Plamo2, Unigram, UnigramTables
+        from tokenseam.encoding.unigram import Plamo2, Unigram, UnigramTables, score_range
 
         pieces = self.pieces
         if pieces.scores is None or len(pieces.scores) != len(pieces):
@@ -150,7 +150,7 @@ class ModelPlan:
         is_sentencepiece = self.library == "sentencepiece"
         usable = self._usable(*(_SPELLING[:2] if is_sentencepiece else _SPELLING))
         normal = self._usable(PieceType.NORMAL)
-        unknown = min(compress(scores, normal), default=0.0) - _UNKNOWN_PENALTY
+        unknown = score_range(scores, normal)[0] - _UNKNOWN_PENALTY
         if PieceType.USER_DEFINED in pieces.types:
             for piece in compress(range(len(pieces)), self._usable(PieceType.USER_DEFINED)):
                 scores[piece] = _single(0.1 * (len(pieces.spelling(piece)) - 1)) * is_sentencepiece
@@ -159,7 +159,7 @@ class ModelPlan:
         self.fuses_unknown = True
         if self.byte_ids is _NO_BYTES or min(self.byte_ids) >= 0:
             self._cut_between(usable)
-        largest = max(abs(unknown), max(scores))
+        largest = max(map(abs, score_range(scores, b"\1" * len(scores))))
         tables = UnigramTables(Trie(pieces, usable), scores, is_sentencepiece, largest)
         return maker(Unigram, self._habits(), tables)
 

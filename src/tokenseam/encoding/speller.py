@@ -1,10 +1,10 @@
 # cython: annotation_typing=False, infer_types=True, cdivision=True
 """The last stage: words to ids, through the cache. Each model supplies `spell`.
 
-Words go a block at a time. Those that are long or end in no Latin letter are cut into atoms; words and atoms
-are *items*, (start, stop, tag) with a tag of 0 for a word and -1 for an atom. The model first
-learns the items that are new to the cache, out of context and in any order. Then the ids are
-written in order, and what the cache could not keep is spelled in its place.
+Words go a block at a time. Those that are long or end in no Latin letter seldom come again, and are
+cut into atoms. Words and atoms are *items*: (start, stop, tag), with a tag of 0 for a word and -1
+for an atom. The model first learns the items that are new to the cache, out of context and in any
+order. Then the ids are written in order, and what the cache could not keep is spelled in its place.
 
 A model spells *units*: the item's characters, or its bytes if `is_bytewise`. It writes the id
 `unknown`, one past the last, for what it cannot spell; a whole word's are then settled.

@@ -1,3 +1,4 @@
+# cython: annotation_typing=False, infer_types=True
 """Builds the DFA that finds the matches of a split pattern, as a backtracking engine would.
 
 Characters fall into classes that the pattern cannot tell apart. A state is a list of NFA threads in
@@ -8,12 +9,16 @@ pattern that can match no text, and for one that needs too many states.
 """
 
 from array import array
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate
+from mmap import mmap
+from operator import xor
 from typing import Final
+
+from msgspec import Struct
 
 from tokenseam.automata import charsets
 from tokenseam.automata.expression import ANY_TEXT, EMPTY, UNBOUNDED, CharSet, Expression, Operator
+from tokenseam.encoding.buffers import zeroed
 
 DEAD: Final = 0
 GAP: Final = 1  # in text that no match covers
@@ -33,11 +38,10 @@ _CODE_POINTS: Final = 0x110000
 _MATCH: Final = 0
 
 
-@dataclass(frozen=True)
-class SplitTable:
+class SplitTable(Struct, frozen=True):
     """Tables are indexed by state + class, a state being a multiple of `width`."""
 
-    classes: bytearray  # by code point; class `width - 1` is the end of the text
+    classes: bytearray | mmap  # by code point; class `width - 1` is the end of the text
     width: int
     steps: "array[int]"  # the next state within one match
     accepts: bytes  # whether a match ends before this character
@@ -192,24 +196,25 @@ def _onward(steps: list[int], accepts: list[int], width: int) -> tuple[list[int]
     return onward, actions
 
 
-def _partition(sets: list[CharSet]) -> tuple[bytearray, list[int]]:
+def _partition(sets: list[CharSet]) -> tuple[bytearray | mmap, list[int]]:
     """The class of each code point, and for each class a bit for each set that holds it."""
     flips = {0: 0, _CODE_POINTS: 0}
     for bit, members in enumerate(sets):
         for bound in members:
             flips[bound] = flips.get(bound, 0) ^ 1 << bit
     bounds = sorted(bound for bound in flips if bound <= _CODE_POINTS)
-    numbers: dict[int, int] = {}
-    runs, inside = [], 0
-    for start, stop in pairwise(bounds):
-        inside ^= flips[start]
-        number = numbers.setdefault(inside, len(numbers))
-        if number > _MOST_CLASSES:
-            raise _UnsupportedError
-        runs.append(number.to_bytes() * (stop - start))
-    classes = bytearray().join(runs)
+    signatures = list(accumulate(map(flips.__getitem__, bounds), xor))
+    # Class 0 is that of the last, unassigned code points, and takes no memory.
+    numbers = {one: at for at, one in enumerate(dict.fromkeys(reversed(signatures[:-1])))}
+    if len(numbers) > _MOST_CLASSES:
+        raise _UnsupportedError
+    fillers = {one: number.to_bytes() for one, number in numbers.items() if number}
+    classes = zeroed(_CODE_POINTS, False)
+    for start, stop, inside in zip(bounds, bounds[1:], signatures, strict=False):
+        if inside in fillers:
+            classes[start:stop] = fillers[inside] * (stop - start)
     classes[0xDC80:0xDD00] = classes[0xFFFD:0xFFFE] * 128  # A stray byte splits as U+FFFD does.
-    return classes, [*numbers, inside ^ flips[_CODE_POINTS]]
+    return classes, [*numbers, signatures[-1]]
 
 
 def _next_chars(rest: Expression) -> CharSet:

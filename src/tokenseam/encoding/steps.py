@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, Final
 
 from tokenseam import spec as data
-from tokenseam.automata import charsets, syntax
+from tokenseam.automata import charsets
 from tokenseam.automata import expression as regular
 from tokenseam.automata.expression import Expression, chars, either, repeat, sequence
 from tokenseam.encoding import split_table
@@ -114,6 +114,11 @@ def _normalizer(step: data.Normalizer, spec: TokenizerSpec) -> Maker:
 
 def _pre_tokenizer(step: data.PreTokenizer, spec: TokenizerSpec) -> Iterator[Maker]:
     match step:
+        case data.Split(data.Pattern(source, "regex"), behavior, invert):
+            from tokenseam.encoding.backtracking import Backtracker
+
+            search = Backtracker(source)
+            yield lambda job: Splitter(job, Finder(job, search), behavior, invert)
         case data.Split(pattern, "removed", True) if spec.library == "tiktoken":
             yield _splitter(_expression(pattern), "lost", True)
         case data.Split(" ", behavior, False) if (
@@ -184,6 +189,8 @@ def _splitter(pattern: Expression, behavior: str = "isolated", invert: bool = Fa
 def _expression(pattern: str | data.Pattern) -> Expression:
     if isinstance(pattern, str):
         return regular.literal(pattern)
+    from tokenseam.automata import syntax
+
     try:
         return syntax.parse(pattern.source, pattern.dialect)
     except ConstraintError as error:

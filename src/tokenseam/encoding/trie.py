@@ -19,12 +19,14 @@ if not cython.compiled:
 
 _MIX = 0x9E3779B1
 _HALF = 0xFFFFFFFF
+_ROOMY = 260_000  # entries in one huge page
 
 
 class Trie:
     def __init__(self, pieces: Pieces, usable: bytes) -> None:
         """Holds the pieces with a nonzero byte in `usable`. Of equal ones, the last counts."""
-        self.capacity = 5 * (len(usable) - usable.count(0)) + 256
+        count = len(usable) - usable.count(0)
+        self.capacity = max(5 * count, min(16 * count, _ROOMY)) + 256
         while not self._fill(pieces, usable):
             if self.capacity >= (1 << 22) - 1:
                 raise LimitError("this vocabulary has over three million distinct prefixes")
@@ -128,7 +130,8 @@ def _mixed(mixed: int, unit: int) -> int:
 
 def _slot(entries: U64, capacity: int, mixed: int, edge: int) -> int:
     """Where an edge is, or else the empty entry where it would go."""
-    slot = cython.declare(cython.Py_ssize_t, mixed * capacity >> 32)
+    slot = cython.declare(cython.Py_ssize_t, mixed * (capacity - 1) >> 32)
+    slot += (entries[slot] != 0) & (entries[slot] >> 21 != edge)  # One step needs no branch.
     while (entries[slot] != 0) & (entries[slot] >> 21 != edge):
         slot = slot + 1 if slot + 1 < capacity else 0
     return slot
@@ -136,4 +139,4 @@ def _slot(entries: U64, capacity: int, mixed: int, edge: int) -> int:
 
 def _expect(entries: U64, capacity: int, mixed: int) -> None:
     if cython.compiled:
-        prefetch(cython.address(entries[mixed * capacity >> 32]))  # type: ignore # noqa
+        prefetch(cython.address(entries[mixed * (capacity - 1) >> 32]))  # type: ignore # noqa

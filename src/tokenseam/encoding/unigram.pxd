@@ -4,7 +4,7 @@ from tokenseam.encoding.buffers cimport Buffer
 from tokenseam.encoding.speller cimport Speller
 from tokenseam.encoding.stage cimport Job
 from tokenseam.encoding.trie cimport Trie
-from tokenseam.native cimport F64, I32, f64
+from tokenseam.native cimport F64, I32, f64, u8
 
 cdef double _RESET, _NO_PATH, _PLAMO_UNKNOWN, _PLAMO_INVALID
 
@@ -30,6 +30,8 @@ cdef class Plamo2(Lattice):
     @cython.locals(is_valid=bint)
     cdef int spell(self, Py_ssize_t count, bint is_word) except -1 nogil
 
+@cython.locals(least=double, most=double)
+cpdef tuple score_range(object scores, bytes wanted)
 @cython.locals(wins=int)
 cdef void _offer(F64 best, I32 steps, Py_ssize_t start, Py_ssize_t stop, int piece, double score) noexcept nogil
 cdef double _sum(double left, double right, bint is_single) noexcept nogil

@@ -19,7 +19,7 @@ if not cython.compiled:
     from tokenseam.encoding.speller import Speller
     from tokenseam.encoding.stage import Job
     from tokenseam.encoding.trie import Trie
-    from tokenseam.native import F64, I32, f64
+    from tokenseam.native import F64, I32, f64, u8
 
 _RESET = 100000.0
 _NO_PATH = -1e300
@@ -173,6 +173,16 @@ class Plamo2(Lattice):
                 self.emit(steps[2 * start], start, steps[2 * start + 1])
             start = steps[2 * start + 1]
         return 1
+
+
+def score_range(scores: "array[float]", wanted: bytes) -> tuple[float, float]:
+    """The least and the greatest of the flagged scores."""
+    values, flags = f64(scores), u8(wanted)
+    least = most = values[wanted.index(1)] if 1 in wanted else 0.0
+    for at in range(len(wanted)):
+        if flags[at]:
+            least, most = min(least, values[at]), max(most, values[at])
+    return least, most
 
 
 def _offer(best: F64, steps: I32, start: int, stop: int, piece: int, score: float) -> None:
