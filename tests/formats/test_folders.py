@@ -54,6 +54,13 @@ def test_markers_are_what_the_template_spells_or_what_ends_generation(tmp_path):
     assert ts.load(tok) is tok
 
 
+def test_a_marker_is_found_among_thousands_of_added_tokens(tmp_path):
+    added = [{"id": 3 + n, "content": f"<{n:04}>"} for n in range(2000)]
+    files = {"tokenizer_json": tokenizer_json(added=added), "chat_template_jinja": "<0005><1999>"}
+    kinds = ts.load(write(tmp_path, **files)).vocabulary.kinds
+    assert [n - 3 for n, kind in enumerate(kinds) if kind == Kind.MARKER] == [5, 1999]
+
+
 def test_where_chat_templates_are_kept(tmp_path):
     named = [{"name": "default", "template": "A"}, {"name": "tool_use", "template": "B"}]
     write(tmp_path, tokenizer_json=FILE, chat_template_json={"chat_template": "P"})

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from tokenseam.errors import LimitError, LoadError
@@ -22,6 +23,7 @@ from tokenseam.spec import (
 )
 from tokenseam.vocabulary import Kind, Vocabulary
 
+_SEARCHES_PER_PASS = 500
 _KIND_OF_PIECE = bytes(
     [Kind.MISSING, Kind.NORMAL, Kind.UNKNOWN, Kind.CONTROL, Kind.ADDED, Kind.NORMAL, Kind.BYTE]
 ).ljust(256, b"\0")
@@ -189,10 +191,25 @@ def with_ends(
     """Sets the end tokens and chat templates, and with them which added tokens are markers."""
     vocabulary = spec.vocabulary
     kinds = bytearray(vocabulary.kinds).replace(bytes([Kind.MARKER]), bytes([Kind.ADDED]))
-    spelled = "\0".join(templates.values())
-    for token_id in numbers_of(kinds, Kind.ADDED) if eos_ids or templates else ():
-        text = vocabulary.token_bytes(token_id).decode(errors="replace").strip()
+    texts = {
+        token_id: vocabulary.token_bytes(token_id).decode(errors="replace").strip()
+        for token_id in (numbers_of(kinds, Kind.ADDED) if eos_ids or templates else ())
+    }
+    spelled = _found_in("\0".join(templates.values()), texts.values())
+    for token_id, text in texts.items():
         if text and (token_id in eos_ids or text in spelled):
             kinds[token_id] = Kind.MARKER
     vocabulary = replace(vocabulary, kinds=bytes(kinds), eos_ids=eos_ids)
     return replace(spec, vocabulary=vocabulary, chat_templates=templates)
+
+
+def _found_in(source: str, texts: Iterable[str]) -> set[str]:
+    """Many texts of one length are looked for in one pass."""
+    found: set[str] = set()
+    for size, group in groupby(sorted(texts, key=len), len):
+        alike = set(group)
+        if len(alike) < _SEARCHES_PER_PASS:
+            found.update(text for text in alike if text in source)
+        else:
+            found |= alike.intersection(source[at : at + size] for at in range(len(source)))
+    return found

@@ -39,7 +39,7 @@ _ROLES += tuple(f"fim_{part}" for part in ("pre", "suf", "mid", "pad", "rep", "s
 _RWKV_ESCAPE = re.compile(rb"\\(x[0-9a-f]{2}|.)", re.DOTALL)
 _PLAMO3_SPLITS = (
     spec.Split(pattern(r"<\|plamo:[^|\s\x1c-\x1f]{0,64}\|>")),
-    spec.Split(pattern(r"([^\n])\1{3,}| {2,}")),
+    spec.Split(spec.Pattern(r"([^\n])\1{3,}| {2,}", "regex")),
     spec.Split("\uee00", "removed"),
 )
 
