@@ -11,7 +11,7 @@ import tokenseam as ts
 from tests import tokenizers
 from tests.audit import small
 from tests.formats import samples
-from tests.formats.test_gguf import LlamaCpp
+from tests.formats.test_gguf import BYTE_TOKENS, LlamaCpp
 from tokenseam.audit import conversion
 from tokenseam.formats.patterns import CL100K
 from tokenseam.formats.writers.merges import merges_of
@@ -259,3 +259,42 @@ def test_bad_places(tmp_path):
 )
 def test_patterns_keep_their_meaning(source, dialect, target, expected):
     assert in_dialect(Pattern(source, dialect), target) == expected
+
+
+def gguf_of_pieces(model, pieces, **keys):
+    tokens = ["<unk>", "<s>", "</s>", *pieces]
+    types = [2, 3, 3, *(6 if piece.startswith("<0x") else 1 for piece in pieces)]
+    return {"model": model, "tokens": tokens, "token_type": types, **keys}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        gguf_of_pieces("rwkv", [*(f"\\x{byte:02x}" for byte in range(256)), "ab", "\\n\\\\", "é"]),
+        gguf_of_pieces("plamo2", [*BYTE_TOKENS, "a", "ab", "中"], scores=[-1.0] * 262),
+        gguf_of_pieces(
+            "t5", ["▁", "a", "▁a"], scores=[-1.0] * 6, unknown_token_id=0, eos_token_id=2
+        ),
+    ],
+)
+def test_llama_cpps_other_models_keep_their_vocabulary(tmp_path, keys):
+    tok = small.saved_gguf(tmp_path, keys)
+    result = ts.convert(tok, tmp_path / "out.gguf")
+    assert_gives_the_sources_ids(tok, result, ["ab\n\\é", *texts_for(tok, 20)])
+
+
+def test_sentencepiece_by_way_of_tokenizer_json_to_gguf(tmp_path):
+    tok = small.saved_sentencepiece(tmp_path / "a", **small.LLAMA_STYLE)
+    ts.convert(tok, tmp_path / "a.json")
+    result = ts.convert(tmp_path / "a.json", tmp_path / "a.gguf")
+    assert_gives_the_sources_ids(tok, result, texts_for(tok, 100))
+
+
+def test_what_llama_cpp_takes_for_control_by_its_spelling_stays_text(tmp_path):
+    keys = small.gguf_keys()
+    keys["tokens"] += ["</", "</s", "</s>"]
+    keys["token_type"] += [1, 1, 1]
+    keys["merges"] += ["< /", "</ s", "</s >"]
+    result = ts.convert(small.saved_gguf(tmp_path, keys), tmp_path / "a.json")
+    assert "special-by-spelling" in {finding.code for finding in result.findings}
+    assert [token.content for token in ts.load(result.path).spec.added_tokens] == [small.END]

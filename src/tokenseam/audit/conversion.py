@@ -116,7 +116,7 @@ def convert(
     ]
     return Conversion(
         title(tok.spec),
-        str(target),
+        os.fsencode(target).decode(errors="replace"),
         target_format,
         len(attempt.content),
         worst_first([*findings, *_left_out(tok.spec, target_format)]),
@@ -179,7 +179,7 @@ def _best_attempt(
             tried.append((attempt, comparison))
             if any(finding.code != "ids" for finding in comparison.differences):
                 break  # no other way of splitting would mend that
-    except Error as error:
+    except (Error, UnicodeError) as error:
         cause = str(error).removeprefix(f"{draft}: ")
         raise ConvertError(f"{title(tok.spec)} cannot become {target_format}: {cause}") from None
     return tried[0]

@@ -18,7 +18,6 @@ from tokenseam.vocabulary import Kind
 
 _BLOCK: Final = 256
 _BATCH: Final = 1 << 16
-_MOST_TRACED: Final = 4000
 # What can change only beside something else.
 _SEQUENCES: Final = (" a", "a ", "a  a", "a\na", "a\r\n", "a.", "a .", "e\u0301", "a\u0301\u0323")
 
@@ -42,6 +41,8 @@ class RoundTrips:
         self.is_unknown = np.frombuffer(spec.vocabulary.kinds + b"\0", np.uint8) == Kind.UNKNOWN
         if (unk_id := getattr(spec.model, "unk_id", None)) is not None:
             self.is_unknown[unk_id] = True
+        marks = {"▁", *(getattr(step, "replacement", " ") for step in spec.pre_tokenizers)}
+        self._space_marks = [mark.encode() for mark in marks - {" "}]
         # By fate: how many characters have it, and the first texts that do.
         self.counts: dict[str, int] = {}
         self.texts: dict[str, list[str]] = {}
@@ -105,8 +106,8 @@ class RoundTrips:
         if getattr(self.spec.model, "end_of_word_suffix", ""):
             changed = [pair for pair in changed if pair[1] != pair[0].encode() + b" "]
         fates[_CHANGED], fates[_GARBLED] = [], []
-        for number, (text, result) in enumerate(changed):
-            fates[self._cause(text, result) if number < _MOST_TRACED else _CHANGED].append(text)
+        for text, result in changed:
+            fates[self._cause(text, result)].append(text)
         # tiktoken has no unknown token to show a loss with.
         if self.spec.library == "tiktoken":
             fates[_LOST] += fates.pop(_REMOVED) + fates.pop(_CHANGED) + fates.pop(_GARBLED)
@@ -118,11 +119,10 @@ class RoundTrips:
             given = bytes(self._steps.encode(text, False))
         except EncodeError:
             return _LOST
-        marks = {"▁", *(getattr(step, "replacement", " ") for step in self.spec.pre_tokenizers)}
-        for mark in marks - {" "}:
-            if mark.encode() in result and mark not in text:
+        for mark in self._space_marks:
+            if mark in result and mark not in text.encode():
                 return _GARBLED
-            given, result = (side.replace(mark.encode(), b"") for side in (given, result))
+            given, result = given.replace(mark, b""), result.replace(mark, b"")
         return _CHANGED if given.replace(b" ", b"") == result.replace(b" ", b"") else _GARBLED
 
     def try_tokens(self) -> None:

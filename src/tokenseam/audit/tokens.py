@@ -13,7 +13,6 @@ from tokenseam.vocabulary import Kind, Vocabulary
 
 _REPLACEMENT: Final = "\ufffd".encode()
 _NEVER_IN_UTF8: Final = frozenset([0xC0, 0xC1, *range(0xF5, 0x100)])
-_MANY_BYTES: Final = 64
 _CONVERT_AGAIN: Final = "Convert the original tokenizer again, as `tokenseam convert` does."
 
 
@@ -111,8 +110,7 @@ def _is_damaged(tokens: list[bytes], replaced: list[int], missing: list[int], pa
     beside = [token for n in replaced for token in tokens[max(n - 1, 0) : n + 2]]
     if missing and sum(len(token) == 1 and token >= b"\x80" for token in beside) > 1:
         return True  # it stands among the byte tokens
-    is_bare = not partial or sum(byte >= 0x80 for byte in missing) >= _MANY_BYTES
-    return bool(replaced and missing) and is_bare
+    return bool(replaced and missing) and not partial
 
 
 def _duplicates(spec: TokenizerSpec, tokens: list[bytes]) -> Iterator[Finding]:

@@ -55,6 +55,8 @@ class Search:
 
     def __init__(self, a: Tokenizer, b: Tokenizer) -> None:
         self.a, self.b = a, b
+        for tok in (a, b):
+            tok.encode("")  # Its error for a pattern that cannot be run says whose it is.
         self.probes = Probes(a.spec, b.spec)
         self.found: dict[Cause, Witness] = {}
         self.count = 0

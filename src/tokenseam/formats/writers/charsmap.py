@@ -21,6 +21,7 @@ _LABEL: Final = 0x800000FF
 _MOST_NODES: Final = 1 << 22  # the standard map has under 300,000; a damaged one may have a cycle
 _LONGEST_KEY: Final = 256
 _WIDE_GAP: Final = 700
+_MOST_EXCEPTIONS: Final = 100
 # Unassigned characters that end a grapheme. Each pair also goes before its own second character,
 # so that one which was in the text is still there when the pairs are taken out.
 _BARRIER: Final = "\U000e0002\U000e0003"
@@ -93,7 +94,20 @@ def steps_for(charsmap: bytes) -> list[spec.Normalizer]:
     apart = charsets.union(joining, charsets.from_text("".join(exposed) + _BARRIER[1]))
     inside = "|".join(_inside_keys(sequences, rules))
     barriers = _before(apart, f"(?!{inside})", _BARRIER)
-    return [barriers, *mapping, spec.UnicodeForm("NFC"), spec.Replace(_BARRIER, "")]
+    composing: list[spec.Normalizer] = [spec.UnicodeForm("NFC"), *_exceptions(sequences, rules)]
+    return [barriers, *mapping, *composing, spec.Replace(_BARRIER, "")]
+
+
+def _exceptions(keys: list[str], rules: dict[str, str]) -> list[spec.Replace]:
+    """For the few keys that NFC composes otherwise, as it does I U+0307 once its case is folded."""
+    singles = {ord(key): new for key, new in rules.items() if len(key) == 1}
+    mapped = "\0".join(keys).translate(singles).split("\0")
+    pairs = dict.fromkeys(zip(mapped, map(rules.__getitem__, keys), strict=False))
+    composed = [(unicodedata.normalize("NFC", old), new) for old, new in pairs]
+    composed.sort(key=lambda pair: -len(pair[0]))
+    return [spec.Replace(old, new) for old, new in composed if old and old != new][
+        :_MOST_EXCEPTIONS
+    ]
 
 
 def _before(members: CharSet, condition: str, mark: str) -> spec.Replace:

@@ -102,11 +102,9 @@ def pre_tokenizers(spec: TokenizerSpec, names: list[str]) -> Iterator[data.PreTo
     if whole := whole_pieces(spec, names):
         longest_first = sorted(whole, key=len, reverse=True)
         yield data.Split(data.Pattern("|".join(map(_escaped, longest_first))))
-        # Or the text <0x41>, as a whole word, would be looked up as that byte.
-        yield data.Split(data.Pattern(r"\A<(?=0x[0-9A-F]{2}>\z)"))
     elif isinstance(model, data.WordLevel) and spec.library == "sentencepiece":
         yield data.Split("▁", "merged_with_next")
-    elif isinstance(model, data.Unigram) and (pairs := _pairs_to_cut(spec, names)):
+    if (whole or isinstance(model, data.Unigram)) and (pairs := _pairs_to_cut(spec, names)):
         cuts = "|".join(f"{_escaped(first)}(?={_escaped(second)})" for first, second in pairs)
         yield data.Split(data.Pattern(cuts), "merged_with_previous")
 
@@ -116,8 +114,8 @@ def _escaped(text: str) -> str:
 
 
 def _pairs_to_cut(spec: TokenizerSpec, names: list[str]) -> list[tuple[str, str]]:
-    """In `tokenizers` text can become any piece of a Unigram model, even <0x41> or </s>. This
-    finds two neighbours in each such piece that text may be cut between, at no cost."""
+    """In `tokenizers` a Unigram model, or a look-up of whole words, takes text for any piece, even
+    <0x41> or </s>. This finds two neighbours in each that text may be cut between, at no cost."""
     typed = list(zip(names, spec.model.pieces.types, strict=False))
     spelling = (PieceType.NORMAL, PieceType.USER_DEFINED)
     texts = "\0".join([name for name, piece_type in typed if piece_type in spelling])

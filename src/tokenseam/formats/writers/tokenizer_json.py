@@ -7,11 +7,13 @@ import msgspec
 
 from tokenseam import spec as data
 from tokenseam.errors import ConvertError
+from tokenseam.formats.draft import numbers_of
 from tokenseam.formats.writers import steps
 from tokenseam.formats.writers.merges import merges_of
 from tokenseam.formats.writers.spelling import merge_pairs, spellings, word_pieces
 from tokenseam.formats.writers.steps import Json, sequence
 from tokenseam.spec import PieceType, TokenizerSpec
+from tokenseam.vocabulary import Kind
 
 _NO_LIMIT: Final = 2**31 - 1
 _NEVER_CHOSEN: Final = 100  # times the lowest score
@@ -23,12 +25,17 @@ def write_tokenizer_json(spec: TokenizerSpec) -> bytes:
     is_respelled = isinstance(model, data.WordPiece) and model.word_start_prefix
     names = word_pieces(spec, model, "", "##") if is_respelled else spellings(spec)  # type: ignore[arg-type]
     pre_tokenizers = steps.written(steps.pre_tokenizers(spec, names))
-    added = sorted(spec.added_tokens, key=lambda token: token.id)
+    kinds = spec.vocabulary.kinds
+    # What only llama.cpp takes for a control token, by its spelling, is text.
+    added = [t for t in spec.added_tokens if not (t.special and kinds[t.id] == Kind.NORMAL)]
+    if spec.library == "llama.cpp":
+        for token_id in numbers_of(model.pieces.types, PieceType.UNUSED):
+            names[token_id] = ""  # padding, which becomes a gap
     document = {
         "version": "1.0",
         "truncation": None,
         "padding": None,
-        "added_tokens": added,
+        "added_tokens": sorted(added, key=lambda token: token.id),
         "normalizer": sequence("normalizers", steps.written(steps.normalizers(spec))),
         "pre_tokenizer": sequence("pretokenizers", pre_tokenizers),
         "post_processor": _post_processor(spec, names),
