@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 ifneq ($(wildcard ../shared/corpus),)
 export TOKENSEAM_CORPUS ?= $(abspath ../shared/corpus)
 endif
@@ -13,11 +14,11 @@ demo: build
 		"Is this review positive or negative? Review: I loved it." --regex "positive|negative"
 
 test: lint build
-	$(BIN)/pytest -q -n 2
-	$(BIN)/pytest -q -n 2 --uncompiled -m "law and not exhaustive"
+	$(PYTEST) --timeout 300
+	$(PYTEST) --timeout 300 --uncompiled -m "law and not exhaustive"
 
 test-exhaustive: build $(VENV)/test.stamp
-	$(BIN)/pytest -q -n 2 -m exhaustive
+	$(PYTEST) -m exhaustive
 
 # Without a GPU, vLLM's kernels run in Triton's interpreter.
 test-engines:
@@ -32,7 +33,7 @@ lint: $(VENV)/test.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 bench: build $(VENV)/bench.stamp
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -110,7 +110,7 @@ def main():
         *case_lines(newest["foldings"]),
         *property_lines(tables),
     ]
-    unicode.TABLES.write_text(HEADER + "\n".join(lines) + "\n", newline="\n")
+    Path(unicode.TABLES).write_text(HEADER + "\n".join(lines) + "\n", newline="\n")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import random
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -50,7 +51,9 @@ def test_an_endless_word_is_refused():
 @posix_only
 def test_it_streams_in_utf8_and_can_be_interrupted():
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": "ascii"}
-    with start("decode", GPT2, "--stop", "わ", env=ascii_only) as process:
+    # A shell's background jobs ignore the signal, and their children inherit that.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with start("decode", GPT2, "--stop", "わ", env=ascii_only, preexec_fn=listen) as process:
         process.stdin.write(b"163 113 224 ")
         process.stdin.flush()
         assert process.stdout.read(3).decode() == "終"

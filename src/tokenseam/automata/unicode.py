@@ -6,17 +6,17 @@ the bounds that differ in that version, and `name >other` is an alias. Only the 
 pattern asks for are parsed.
 """
 
+import os
 import unicodedata
 from bisect import bisect_left
 from functools import cache
 from itertools import accumulate
-from pathlib import Path
 from typing import Final
 
 from tokenseam.automata import charsets
 from tokenseam.automata.expression import CharSet
 
-TABLES: Final = Path(__file__).with_name("unicode.txt")
+TABLES: Final = os.path.join(os.path.dirname(__file__), "unicode.txt")  # pathlib imports slowly
 VERSIONS: Final = ("14.0", "15.0", "15.1", "16.0", "17.0")
 NEWEST: Final = VERSIONS[-1]
 PYTHONS: Final = unicodedata.unidata_version.rpartition(".")[0]
@@ -110,4 +110,5 @@ def _line(key: str) -> bytes | None:
 
 @cache
 def _data() -> bytes:
-    return TABLES.read_bytes()
+    with open(TABLES, "rb") as file:
+        return file.read()
