@@ -1,10 +1,12 @@
 """Encoding against the fastest peers: `str` in, `list[int]` out, one thread, fresh text.
 
-Each trial is a new process, so no cache has seen the text. A peer's figure is marked * and is not
-counted where its ids differ from those of `tokenizers`. Name tokenizers as arguments to run fewer.
+Each trial is a new process, so no cache has seen the text. A peer's figure is marked * where its ids
+differ from those of `tokenizers`, on every eighth text; it counts all the same. To run fewer
+tables, name some of FAMILIES, "bulk" and "runs".
 """
 
 import json
+import os
 import subprocess
 import sys
 from statistics import geometric_mean
@@ -13,7 +15,7 @@ from benchmarks import gemma_shape
 from benchmarks.report import table
 from tests import tokenizers
 
-TRIALS = 2
+TRIALS = 3
 PEERS = ["fastokens", "gigatoken", "tokie"]
 FAMILIES = {
     "llama3-json": "Llama 3, byte-level BPE",
@@ -23,71 +25,78 @@ FAMILIES = {
 }
 
 
-def trial(library, file, job="texts", count=TRIALS):
-    """The best of some runs, or None if the library cannot do the job."""
+def trial(library, name, job):
+    """The cells that the library can do."""
+    file = gemma_shape.path() if name == "gemma" else tokenizers.path(name)
+    if library == "tiktoken":
+        file = tokenizers.path("llama3")
+    environment = dict(os.environ)
+    if job in ("lists", "arrays"):
+        environment |= {"RAYON_NUM_THREADS": "0", "TOKENIZERS_PARALLELISM": "true"}
     command = [sys.executable, "-m", "benchmarks.encode_trial", library, str(file), job]
-    results = []
-    for _ in range(count):
-        done = subprocess.run(command, capture_output=True, check=library.startswith("token"))
-        if done.returncode:
-            return None
-        results.append(json.loads(done.stdout))
-    best = min(results, key=lambda result: result["load"])
-    for name in best["cells"]:
-        cells = [result["cells"][name] for result in results]
-        best["cells"][name] = min(cells, key=lambda cell: cell.get("seconds", 0))
-    return best
+    done = subprocess.run(
+        command, capture_output=True, check=library.startswith("token"), env=environment
+    )
+    return {} if done.returncode else json.loads(done.stdout)
 
 
-def compare(results, name, checks, show):
-    """A row of figures, and how many times faster tokenseam is than the fastest exact peer."""
-    row, exact = [], {}
-    for library, result in results.items():
-        cell = result and result["cells"][name]
-        is_exact = cell and cell["checks"] == checks
-        row.append(f"{show(cell):,.1f}{'' if is_exact else '*'}" if cell else "cannot")
-        if is_exact:
-            exact[library] = cell["seconds"]
-    ours = exact.pop("tokenseam")
-    return row, min(exact.values()) / ours if exact else None
+def best_trials(libraries, name, job, trials=TRIALS):
+    """Libraries take turns, so that they meet the same noise."""
+    results = {library: {} for library in libraries}
+    for turn in range(trials):
+        for library, best in results.items():
+            if turn == 0 or (best and library not in ("tokenizers", "tiktoken")):
+                for text, cell in trial(library, name, job).items():
+                    best[text] = min(best.get(text, cell), cell, key=lambda one: one["seconds"])
+    return results
+
+
+def speed(cell):
+    return cell["bytes"] / cell["seconds"] / 1e6
+
+
+def rows_of(results, reference="tokenizers"):
+    """Each ends with how many times faster tokenseam is than the fastest peer."""
+    for text, ours in results["tokenseam"].items():
+        checks = results[reference][text]["checks"]
+        assert ours["checks"] == checks, f"the ids of {text} differ from those of {reference}"
+        cells = [result.get(text) for result in results.values()]
+        peers = [speed(cell) for cell in cells[1:] if cell]
+        figures = [
+            f"{speed(cell):,.1f}" + "*" * (cell["checks"] != checks) if cell else "cannot"
+            for cell in cells
+        ]
+        yield [text, *figures, speed(ours) / max(peers)]
 
 
 def family(name):
-    file = gemma_shape.path() if name == "gemma" else tokenizers.path(name)
-    reference = trial("tokenizers", file, count=1)
-    results = {library: trial(library, file) for library in ["tokenseam", *PEERS]}
-    rows, ratios = [], []
-    for text, cell in reference["cells"].items():
-        row, ratio = compare(
-            results, text, cell["checks"], lambda c: c["bytes"] / c["seconds"] / 1e6
-        )
-        rows.append([text, *row, ratio or "no exact peer"])
-        ratios += [ratio] if ratio else []
-    for key, label in ("load", "import to first encode, s"), ("memory", "peak memory by then, MB"):
-        figures = [result[key] if result else "cannot" for result in results.values()]
-        best = min(result[key] for result in [reference, *map(results.get, PEERS)] if result)
-        rows.append([label, *figures, best / figures[0]])
-    table([f"{FAMILIES.get(name, name)}, MB/s", *results, "ratio"], rows)
-    return ratios
+    libraries = ["tokenseam", *PEERS, *["tiktoken"] * (name == "llama3-json"), "tokenizers"]
+    rows = list(rows_of(best_trials(libraries, name, "texts")))
+    table([f"{FAMILIES.get(name, name)}, MB/s", *libraries, "ratio"], rows)
+    return [row[-1] for row in rows]
 
 
-def long_runs():
-    file = tokenizers.path("llama3-json")
-    results = {library: trial(library, file, "runs") for library in ("tokenseam", "gigatoken")}
-    results["tiktoken"] = trial("tiktoken", tokenizers.path("llama3"), "runs", count=1)
-    rows = []
-    for name, cell in results["tokenseam"]["cells"].items():
-        row, ratio = compare(results, name, cell["checks"], lambda c: c["seconds"] * 1e3)
-        rows.append([name, *row, ratio or "no exact peer"])
-    table(["Llama 3, 2 MB of, ms", *results, "ratio"], rows)
+def bulk():
+    libraries, rows = ["tokenseam", *PEERS], []
+    for job in "files", "lists", "arrays":
+        rows += rows_of(best_trials(libraries, "llama3-json", job, 2), "fastokens")
+    table([f"Llama 3, MB/s; batches on {os.cpu_count()} cores", *libraries, "ratio"], rows)
+
+
+def runs():
+    libraries = ["tokenseam", "gigatoken", "tiktoken"]
+    rows = rows_of(best_trials(libraries, "llama3-json", "runs", 1), "gigatoken")
+    table(["Llama 3, 2 MB of one character, MB/s", *libraries, "ratio"], rows)
 
 
 def main(names):
-    ratios = [ratio for name in names or FAMILIES for ratio in family(name)]
+    names = names or [*FAMILIES, "bulk", "runs"]
+    ratios = [ratio for name in names if name not in ("bulk", "runs") for ratio in family(name)]
     if ratios:
         print(f"Geometric mean {geometric_mean(ratios):.2f}x; least {min(ratios):.2f}x.\n")
-    if not names:
-        long_runs()
+    for other in bulk, runs:
+        if other.__name__ in names:
+            other()
 
 
 if __name__ == "__main__":

@@ -15,25 +15,34 @@ RUNS = {"one letter": "a", "spaces": " ", "one CJK character": "的"}
 RUN_BYTES = 2_000_000
 
 
-def encoder(library, file):
-    """A function from `str` to `list[int]` that adds no special tokens."""
+def encoders(library, file):
+    """Functions that add no special tokens: a text to a list, texts to lists, texts to arrays."""
     if library == "tokenseam":
         import tokenseam
 
-        encode = tokenseam.load(file).encode
-        return lambda text: encode(text, False)
+        tok = tokenseam.load(file)
+        return (
+            lambda text: tok.encode(text, False),
+            lambda texts: tok.encode_batch(texts, False),
+            lambda texts: tok.encode_batch_numpy(texts, False),
+        )
     if library == "gigatoken":
         import gigatoken
 
-        encode = gigatoken.Tokenizer(file).encode
-        return lambda text: encode(text).tolist()
+        tok = gigatoken.Tokenizer(file)
+        return lambda text: tok.encode(text).tolist(), tok.encode_batch_list, tok.encode_batch
     if library == "tiktoken":
         from llama_models.llama3.tokenizer import Tokenizer
 
-        return Tokenizer(Path(file)).model.encode_ordinary
+        tok = Tokenizer(Path(file)).model
+        return tok.encode_ordinary, tok.encode_ordinary_batch, None
     kind = __import__(library).Tokenizer
-    encode = (kind.from_json if library == "tokie" else kind.from_file)(file).encode
-    return lambda text: encode(text, add_special_tokens=False).ids
+    tok = (kind.from_json if library == "tokie" else kind.from_file)(file)
+    return (
+        lambda text: tok.encode(text, add_special_tokens=False).ids,
+        lambda texts: [one.ids for one in tok.encode_batch(texts, add_special_tokens=False)],
+        lambda texts: tok.encode_batch_flat(texts, add_special_tokens=False),
+    )
 
 
 def texts():
@@ -61,41 +70,49 @@ def cells():
         yield f"{name}, prompts", prompts
 
 
-def runs():
-    for name, char in RUNS.items():
-        yield name, [char * (RUN_BYTES // len(char.encode()))]
+def job_cells(job):
+    if job == "texts":
+        return cells()
+    if job == "files":
+        return [(f"{name}, a file a call", files) for name, files in texts().items()]
+    if job == "runs":
+        return [(name, [char * (RUN_BYTES // len(char.encode()))]) for name, char in RUNS.items()]
+    documents = [item for name, items in cells() if "documents" in name for item in items]
+    return [(f"all documents, to {job}", documents)]
 
 
-def measure(encode, items):
+def measure(encode, batch, items):
     size = sum(len(item.encode()) for item in items)
-    start = time.thread_time()
-    for item in items:
-        encode(item)
-    seconds = time.thread_time() - start
-    # Enough to show a fault, and little enough for the slow reference to keep up.
-    return {"bytes": size, "seconds": seconds, "checks": checks(encode, items)}
-
-
-def checks(encode, items):
-    return [zlib.crc32(str(encode(item)).encode()) for item in items[::4]]
-
-
-def peak_megabytes():
-    status = Path("/proc/self/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+    items = [(item + " ")[:-1] for item in items]  # New objects hold no UTF-8 copy.
+    # A batch runs on other threads. For the rest, CPU time shuts out other processes.
+    clock = time.perf_counter if batch else time.process_time
+    start = clock()
+    if batch:
+        batch(items)
+    else:
+        for item in items:
+            encode(item)
+    return {"bytes": size, "seconds": clock() - start}
 
 
 def main(library, file, job):
-    start = time.perf_counter()
-    encode = encoder(library, file)
-    encode("Hello, world.")
-    result = {"load": time.perf_counter() - start, "memory": peak_megabytes(), "cells": {}}
-    for name, items in runs() if job == "runs" else cells():
-        if library == "tokenizers":
-            result["cells"][name] = {"checks": checks(encode, items)}
-        else:
-            result["cells"][name] = measure(encode, items)
-    print(json.dumps(result))
+    encode, to_lists, to_arrays = encoders(library, file)
+    batch = {"lists": to_lists, "arrays": to_arrays}.get(job)
+    batch(["Hello, world."]) if batch else encode("Hello, world.")
+    results, todo = {}, list(job_cells(job))
+    for name, items in todo:
+        try:
+            if library == "tokenizers":  # It is too slow for all of the text.
+                results[name] = measure(encode, batch, items[::8])
+            else:
+                results[name] = measure(encode, batch, items)
+        except BaseException as error:
+            if type(error).__name__ != "PanicException":
+                raise
+    for name, items in todo:
+        if name in results:
+            results[name]["checks"] = [zlib.crc32(b"%r" % encode(item)) for item in items[::8]]
+    print(json.dumps(results))
 
 
 if __name__ == "__main__":

@@ -6,14 +6,14 @@ from tokenseam.native cimport I32, U16, U64
 
 ctypedef unsigned long long Word
 
-cdef Py_ssize_t _SHORT, _LONG, _WIDE, _FIRST_BITS, _MOST_BITS, _MOST_PROBES, _MOST_ARENA, _BATCH
-cdef Word _HASHED, _NO_LEVEL, _WORD, _MIX_0, _MIX_1, _MIX_2
+cdef Py_ssize_t _SHORT, _PACKED, _LONG, _WIDE, _FIRST_BITS, _MOST_BITS, _MOST_PROBES, _MOST_ARENA, _BATCH
+cdef Word _LOW_BYTES, _NOT_ASCII, _HASHED, _NO_LEVEL, _WORD, _MIX_0, _MIX_1, _MIX_2
 
 @cython.final
 cdef class Cache:
     cdef Buffer narrow, padding, arena, table, keys, slots, fresh
     cdef I32 chars
-    cdef bint has_wide
+    cdef bint has_wide, is_latin
     cdef Py_ssize_t shift, free, nowhere
     cdef int _start(self, Py_ssize_t bits) except -1
     @cython.locals(home=Py_ssize_t, probe=Py_ssize_t, second=Word)
@@ -24,6 +24,9 @@ cdef class Cache:
     @cython.locals(home=Py_ssize_t, start=Py_ssize_t, stop=Py_ssize_t, level=Word, is_hashed=bint)
     cdef Py_ssize_t _find(self, I32 items, Py_ssize_t item, Py_ssize_t key) except -1 nogil
     cdef inline bint _has_wide(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+    @cython.locals(seen=Word)
+    cdef inline bint _pack(self, Py_ssize_t start, Py_ssize_t length, Word level, Py_ssize_t key) noexcept nogil
+    cdef inline void _aim(self, Word mixed, Word level, Py_ssize_t key) noexcept nogil
     cdef inline void _hash(self, Py_ssize_t start, Py_ssize_t stop, Word level, Py_ssize_t key) noexcept nogil
     cdef inline bint _is_kept(self, Py_ssize_t place, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     @cython.locals(count=Py_ssize_t, place=Py_ssize_t, size=Py_ssize_t)

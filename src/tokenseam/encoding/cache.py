@@ -2,10 +2,10 @@
 """The ids of words and atoms already spelled.
 
 An entry is four 64-bit words. Three are the key: up to 12 characters of 16 bits, padded with FFFF,
-read straight from a narrowed copy of the text. The fourth holds the level (word or atom: a model
-may spell the same text differently as each), a count and up to three 20-bit ids. A count of 0 means
-that the ids are in the arena, or not known. Text that is longer, or has a character of more than
-16 bits, is keyed by its hash, the place of its characters in the arena, and its length.
+read straight from a narrowed copy of the text, or up to 23 of ASCII. The fourth holds the level
+(word or atom: a model may spell the same text differently as each), a count and up to three 20-bit
+ids. A count of 0 means that the ids are in the arena, or not known. Any other text is keyed by its
+hash, the place of its characters in the arena, and its length.
 
 A block of items is looked up at once, so that their waits for memory overlap. An item that is new
 gets an entry with no ids, which the model may then `fill`. The table grows to a bound and then
@@ -21,7 +21,10 @@ if not cython.compiled:
     from tokenseam.native import I32, U16
 
 _SHORT = 12
+_PACKED = 23
 _LONG = 96
+_LOW_BYTES = 0x00FF00FF00FF00FF
+_NOT_ASCII = 0xFF80FF80FF80FF80
 _WIDE = 0xD800  # stands for any character that 16 bits cannot hold; no text has it
 _HASHED = 0xD801 << 48
 _NO_LEVEL = 3 << 62  # that of an added token, which never gets an entry
@@ -85,7 +88,7 @@ class Cache:
         for at in range(count):
             units[at] = chars[at] & 0xFFFF
             wide |= chars[at] + 1
-        self.has_wide = wide > 0xFFFF
+        self.has_wide, self.is_latin = wide > 0xFFFF, wide <= 0xFF
         for at in range(count if self.has_wide else 0):
             units[at] = chars[at] if chars[at] < 0xFFFF else 0xD800
         return 0
@@ -107,7 +110,8 @@ class Cache:
                 length = items[3 * (low + at) + 1] - start
                 level = 2 + min(items[3 * (low + at) + 2], 1)
                 if length > 12:
-                    self._hash(start, start + min(length, _LONG), level, 4 * at)
+                    if not (length <= _PACKED and self._pack(start, length, level, 4 * at)):
+                        self._hash(start, start + min(length, _LONG), level, 4 * at)
                     continue
                 first = _four(units, start) | padding[4 * length]
                 second = _four(units, start + 4) | padding[4 * length + 1]
@@ -136,7 +140,7 @@ class Cache:
         if items[3 * item + 2] > 0 or stop - start > _LONG:
             return self.nowhere
         keys, entries = self.keys.longs, self.table.longs
-        level, is_hashed = keys[key + 3] >> 62, stop - start > _SHORT
+        level, is_hashed = keys[key + 3] >> 62, keys[key + 2] >> 48 == 0xD801
         if self.has_wide and not is_hashed and self._has_wide(start, stop):
             self._hash(start, stop, level, key)
             is_hashed = True
@@ -168,6 +172,25 @@ class Cache:
                 return True
         return False
 
+    def _pack(self, start: int, length: int, level: int, key: int) -> bool:
+        """Keys ASCII text with its later characters in the high bytes of the first twelve."""
+        keys, units, padding = self.keys.longs, self.narrow.shorts, self.padding.longs
+        seen = 0
+        for part in range(3):
+            absent = padding[4 * (length - 11) + part]
+            low, high = _four(units, start + 4 * part), _four(units, start + 11 + 4 * part)
+            seen |= low | high & ~absent
+            keys[key + part] = low | ((high | absent) & _LOW_BYTES) << 8
+        shorts = self.keys.shorts
+        shorts[4 * key] = units[start] & 255 | 0xD900  # a surrogate, so no plain key
+        self._aim(_mixed(keys[key], keys[key + 1], keys[key + 2], level), level, key)
+        return seen & _NOT_ASCII == 0
+
+    def _aim(self, mixed: int, level: int, key: int) -> None:
+        slot = mixed >> self.shift << 2
+        self.keys.longs[key + 3] = level << 62 | slot
+        _expect(self.table.ints, 2 * slot)
+
     def _hash(self, start: int, stop: int, level: int, key: int) -> None:
         keys, units, mixed = self.keys.longs, self.narrow.shorts, _MIX_1
         if self.has_wide and self._has_wide(start, stop):
@@ -180,9 +203,7 @@ class Cache:
         keys[key] = mixed
         keys[key + 1] = _WORD  # no place in the arena, so `look` leaves it to `_find`
         keys[key + 2] = _HASHED | stop - start
-        slot = _mixed(mixed, 0, keys[key + 2], level) >> self.shift << 2
-        keys[key + 3] = level << 62 | slot
-        _expect(self.table.ints, 2 * slot)
+        self._aim(_mixed(mixed, 0, keys[key + 2], level), level, key)
 
     def _is_kept(self, place: int, start: int, stop: int) -> bool:
         kept, chars = self.arena.ints, self.chars

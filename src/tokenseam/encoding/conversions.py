@@ -4,15 +4,14 @@ They are slow, and are called about once for each distinct character: `CharMap` 
 """
 
 import unicodedata
-from bisect import bisect
-from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from typing import Final, Literal
 
 from tokenseam.automata import charsets
 from tokenseam.automata.expression import CharSet
 from tokenseam.encoding import characters
+from tokenseam.encoding.members import Members
 from tokenseam.encoding.rewriting import COMPOSES, VANISHES, Conversion
 from tokenseam.spec import BertNormalizer
 
@@ -30,27 +29,27 @@ _OTHER_BYTES: Final = sorted(set(range(256)).difference(_PRINTABLE))
 _ALPHABET: Final = {byte: 0x100 + place for place, byte in enumerate(_OTHER_BYTES)}
 
 
-def _mapped(text: str, members: CharSet, change: Callable[[str], str]) -> str:
-    return "".join([change(char) if bisect(members, ord(char)) % 2 else char for char in text])
+@cache
+def _members(name: str) -> Members:
+    return Members(characters.members(name))
 
 
-def _without(members: CharSet, text: str) -> str:
-    return _mapped(text, members, lambda _: "")
-
-
-def _is_normalizing(char: str) -> bool:
-    return bisect(characters.members("normalizing"), ord(char)) % 2 == 1
+@cache
+def _capitals() -> Members:
+    capitals = characters.lowercase()
+    return Members(sorted({*capitals} ^ {code + 1 for code in capitals}))
 
 
 def _normalized(form: Form, text: str) -> str:
     """Characters newer than the tables of `tokenizers` stay as they are, where they are."""
     if unicodedata.is_normalized(form, text):
         return text
-    if len(text) == 1:
-        return unicodedata.normalize(form, text) if _is_normalizing(text) else text
-    runs = [(is_known, "".join(run)) for is_known, run in groupby(text, _is_normalizing)]
+    known = _members("normalizing")
+    if len(text) == 1 and known.has(ord(text)):
+        return unicodedata.normalize(form, text)
+    runs = groupby(text, lambda char: known.has(ord(char)))
     return "".join(
-        [unicodedata.normalize(form, run) if is_known else run for is_known, run in runs]
+        [unicodedata.normalize(form, "".join(run)) if has else "".join(run) for has, run in runs]
     )
 
 
@@ -58,32 +57,30 @@ def _order(composes: bool, converted: str) -> tuple[int, int]:
     if not converted:
         return VANISHES, 0
     parts = _normalized("NFD", converted)
-    lead = unicodedata.combining(parts[0]) * _is_normalizing(parts[0])
-    trail = unicodedata.combining(parts[-1]) * _is_normalizing(parts[-1])
-    if composes and charsets.contains(characters.members("composing"), ord(parts[0])):
+    lead, trail = unicodedata.combining(parts[0]), unicodedata.combining(parts[-1])
+    if lead or trail:
+        known = _members("normalizing")
+        lead, trail = lead * known.has(ord(parts[0])), trail * known.has(ord(parts[-1]))
+    if composes and _members("composing").has(ord(parts[0])):
         lead = COMPOSES
     return lead, trail
 
 
-def _capitals() -> CharSet:
-    capitals = characters.lowercase()
-    return tuple(sorted({*capitals} ^ {code + 1 for code in capitals}))
-
-
 def unicode_form(form: Form) -> Conversion:
     composes = form[-1] == "C"
-    touched = (characters.members("composing"),) if composes else ()
+    touched = (_members("composing"),) if composes else ()
     decomposition: Final = "NFKD" if "K" in form else "NFD"
     return Conversion(partial(_normalized, form), partial(_order, composes), touched, decomposition)
 
 
 def lowercase() -> Conversion:
-    return Conversion(lambda text: text.translate(characters.lowercase()))
+    table = characters.lowercase()
+    return Conversion(lambda text: text.translate(table), touched=(_capitals(),))
 
 
 def strip_accents() -> Conversion:
-    marks = characters.members("marks")
-    return Conversion(partial(_without, marks), touched=(marks,))
+    marks = _members("marks")
+    return Conversion(lambda text: marks.replace(text, ""), touched=(marks,))
 
 
 def nmt() -> Conversion:
@@ -91,23 +88,23 @@ def nmt() -> Conversion:
 
 
 def bert(step: BertNormalizer) -> Conversion:
-    def convert(text: str) -> str:
-        if step.clean_text:
-            text = _without(characters.members("unclean"), text)
-            text = _mapped(text, characters.WHITE_SPACE, lambda _: " ")
-        if step.handle_chinese_chars:
-            text = _mapped(text, characters.CHINESE, " {} ".format)
-        if step.strip_accents:
-            text = _without(characters.members("nonspacing"), _normalized("NFD", text))
-        return text.translate(characters.lowercase()) if step.lowercase else text
+    nothing = Members(())
+    unclean = _members("unclean") if step.clean_text else nothing
+    spaces = Members(characters.WHITE_SPACE) if step.clean_text else nothing
+    chinese = Members(characters.CHINESE) if step.handle_chinese_chars else nothing
+    accents = _members("nonspacing") if step.strip_accents else nothing
+    lower = characters.lowercase() if step.lowercase else {}
 
-    touched = [characters.members("unclean"), characters.WHITE_SPACE]
-    touched += [_capitals()] if step.lowercase else []
-    padded = characters.CHINESE if step.handle_chinese_chars else ()
-    if not step.strip_accents:
-        return Conversion(convert, None, tuple(touched), None, padded)
-    touched.append(characters.members("nonspacing"))
-    return Conversion(convert, partial(_order, False), tuple(touched), "NFD", padded)
+    def convert(text: str) -> str:
+        text = chinese.replace(spaces.replace(unclean.replace(text, ""), " "), " {} ")
+        if step.strip_accents:
+            text = accents.replace(_normalized("NFD", text), "")
+        return text.translate(lower)
+
+    touched = unclean, spaces, accents, _capitals() if step.lowercase else nothing
+    if step.strip_accents:
+        return Conversion(convert, partial(_order, False), touched, "NFD", chinese)
+    return Conversion(convert, None, touched, None, chinese)
 
 
 def llama_cpp_bert(step: BertNormalizer) -> Conversion:
@@ -138,9 +135,13 @@ def llama_cpp_bert(step: BertNormalizer) -> Conversion:
             lower = char
         return f" {lower} " if charsets.contains(alone, ord(char)) else lower
 
-    touched = dropped, punctuation, characters.WHITE_SPACE, _capitals()
+    touched = *map(Members, (dropped, punctuation, characters.WHITE_SPACE)), _capitals()
     return Conversion(
-        lambda text: "".join(map(convert_one, text)), None, touched, "NFD", characters.CHINESE
+        lambda text: "".join(map(convert_one, text)),
+        None,
+        touched,
+        "NFD",
+        Members(characters.CHINESE),
     )
 
 

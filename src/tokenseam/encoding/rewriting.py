@@ -1,7 +1,6 @@
 # cython: annotation_typing=False, infer_types=True, cdivision=True
 """Stages that change characters, or add and remove them at the ends of a span."""
 
-from bisect import bisect
 from collections.abc import Callable
 from typing import Literal
 from unicodedata import combining, is_normalized
@@ -11,6 +10,7 @@ from msgspec import Struct
 
 if not cython.compiled:
     from tokenseam.encoding.buffers import Buffer
+    from tokenseam.encoding.members import Members
     from tokenseam.encoding.stage import Job, Rewriter, Text, buffer_of, is_space
 
 # A CharMap's entry is 0 until it is known, one more than the character that it becomes, or else
@@ -29,15 +29,15 @@ class Conversion(Struct, frozen=True):
     first is not 0 belongs to the cluster before it. The cluster is converted as a whole if that
     class is COMPOSES or is out of order.
 
-    The rest saves calls. A character stays as it is if it is in none of the `touched` sets and, if
-    there is a `decomposition`, has none and is no mark; but it gets spaces around it if `padded`.
+    The rest saves calls. A character stays as it is if `touched` lists sets and it is in none
+    and, given a `decomposition`, it has none and is no mark. It then gets spaces if `padded`.
     """
 
     convert: Callable[[str], str]
     order: Callable[[str], tuple[int, int]] | None = None
-    touched: tuple[tuple[int, ...], ...] = ((0, 0x110000),)
+    touched: "tuple[Members, ...] | None" = None
     decomposition: Literal["NFD", "NFKD"] | None = None
-    padded: tuple[int, ...] = ()
+    padded: "Members | None" = None
 
 
 class CharMap(Rewriter):
@@ -46,6 +46,8 @@ class CharMap(Rewriter):
     def __init__(self, job: Job, conversion: Conversion) -> None:
         Rewriter.__init__(self, job)
         self.conversion = conversion
+        self.touched, self.decomposition = conversion.touched, conversion.decomposition
+        self.padded = conversion.padded or Members(())
         self.table = Buffer(0x110000, False)
         self.records = Buffer()
         self.records.size = _FIRST_RECORD
@@ -53,12 +55,9 @@ class CharMap(Rewriter):
 
     def _learn(self, code: int) -> int:
         table, conversion = self.table.ints, self.conversion
-        char, form = chr(code), conversion.decomposition
-        is_touched = form and (combining(char) or not is_normalized(form, char))
-        for bounds in conversion.touched:
-            is_touched = is_touched or bisect(bounds, code) % 2
-        if not is_touched:
-            table[code] = _PADDED if bisect(conversion.padded, code) % 2 else code + 1
+        char = chr(code)
+        if self._stays(char, code):
+            table[code] = _PADDED if self.padded.has(code) else code + 1
             return 0
         result = conversion.convert(char)
         lead, trail = conversion.order(result) if conversion.order else (0, 0)
@@ -69,6 +68,16 @@ class CharMap(Rewriter):
         for value in (len(result), lead, trail, *map(ord, result)):
             self.records.push(value)
         return 0
+
+    def _stays(self, char: str, code: int) -> bool:
+        if self.touched is None:
+            return False
+        members = cython.declare(Members)
+        for members in self.touched:
+            if members.has(code):
+                return False
+        form = self.decomposition
+        return form is None or (is_normalized(form, char) and not combining(char))
 
     def _entry(self, code: int) -> int:
         if self.table.ints[code] == 0:

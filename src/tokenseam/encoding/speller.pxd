@@ -16,14 +16,14 @@ cdef class Speller(Stage):
     cdef Seams seams
     cdef Cache cache
     cdef Buffer ids, bounds, items, runs, octets, places, units, scratch
-    cdef bint is_bytewise, fuses_unknown, has_met_unknown, marks_word_starts, may_cut, goes_by_words
-    cdef int unk_id, unknown, banned, least_usual
+    cdef bint is_bytewise, fuses_unknown, has_met_unknown, marks_word_starts, may_cut, goes_by_words, splits_punctuation
+    cdef int unk_id, unknown, banned
     cdef Py_ssize_t doubts, lost, start, word_first
     cdef public double score
     cdef int spell(self, Py_ssize_t count, bint is_word) except -1 nogil
     @cython.locals(resumes=bint)
     cdef int run(self, Text text, Buffer spans) except -1 nogil
-    @cython.locals(is_rare=bint)
+    @cython.locals(is_rare=bint, least=int, longest=int, size=Py_ssize_t)
     cdef int _add_words(self, I32 spans, Py_ssize_t at, Py_ssize_t stop) except -1 nogil
     @cython.locals(flags=int)
     cdef int _add_atoms(self, Py_ssize_t start, Py_ssize_t stop, int opens, bint is_whole) except -1 nogil

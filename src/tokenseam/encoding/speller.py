@@ -60,8 +60,7 @@ class Speller(Stage):
         self.bounds = job.buffer()  # (start, stop) for each id, if the job wants offsets
         self.items = Buffer(2 * _BLOCK)
         self.runs = Buffer()  # (first item, stop, _OPENS | _CLOSES) of each cut word or part of one
-        # The lowest last character of a word that stays whole: punctuation sticks to some words.
-        self.least_usual = 0 if habits.splits_punctuation else ord("A")
+        self.splits_punctuation = habits.splits_punctuation
         self.goes_by_words = habits.unk_id >= 0 and min(habits.byte_ids) < 0
         self.octets = job.buffer()
         self.places = job.buffer()  # for each byte, the position of its character
@@ -81,6 +80,8 @@ class Speller(Stage):
         self.may_cut = not (
             self.seams is None or self.job.keeps_words_whole or self.job.has_escapes
         )
+        if self.splits_punctuation and self.cache.is_latin and text.chars.size < 4 * spans.size:
+            self.may_cut = False  # These words are short, and few would be cut.
         self.lost = -1
         self.bounds.size = self.items.size = self.runs.size = 0
         self.word_first = self.ids.size
@@ -105,14 +106,20 @@ class Speller(Stage):
 
     def _add_words(self, spans: I32, at: int, stop: int) -> int:
         chars, items, may_cut = self.chars, self.items.ints, self.may_cut
-        least = self.least_usual
+        # The usual word's length, and its lowest last character: punctuation sticks to some words.
+        longest = 23 if self.splits_punctuation else 12
+        least = 0 if self.splits_punctuation else 0x41
         while at < stop:
             size = self.items.size
             pause = min(stop, at + _BLOCK - size)
+            if not may_cut:
+                for step in range(pause - at):
+                    items[size + step] = spans[at + step]
+                size, at = size + pause - at, pause
             while at < pause:
                 start, end = spans[at], spans[at + 1]
-                is_rare = (end - start > 12) | (chars[end - 1] - least & ~0xFF != 0)
-                if may_cut and is_rare and not spans[at + 2]:
+                is_rare = (end - start > longest) | (chars[end - 1] - least & ~0xFF != 0)
+                if is_rare and not spans[at + 2]:
                     break
                 items[size] = start
                 items[size + 1] = end

@@ -12,7 +12,7 @@ if cython.compiled:
     from cython.cimports.cpython.list import PyList_New
     from cython.cimports.cpython.ref import Py_XINCREF
     from cython.cimports.cpython.sequence import PySequence_Fast_ITEMS
-    from cython.cimports.cpython.unicode import PyUnicode_AsUCS4
+    from cython.cimports.cpython.unicode import PyUnicode_AsUCS4, PyUnicode_KIND
 else:
     from tokenseam.encoding.buffers import Buffer
     from tokenseam.encoding.speller import Speller
@@ -177,6 +177,8 @@ def _widen(text: str, out: Buffer) -> bool:
     else:
         chars[first : first + count] = i32(text.encode("utf-32", "surrogatepass")[4:])
     found = cython.declare(cython.int, 0)
+    if cython.compiled and PyUnicode_KIND(text) == 1:
+        return False
     for at in range(first, first + count):
         found |= chars[at] >> 11 == 0xD800 >> 11
     return found != 0
