@@ -30,8 +30,7 @@ class LogitsProcessor:
         *,
         max_tokens: int | None = None,
     ) -> None:
-        is_model = isinstance(tokenizer, llama_cpp.Llama)
-        self.tokenizer = load(tokenizer.model_path if is_model else tokenizer)
+        self.tokenizer = load(tokenizer)
         self.constraint = constraint
         self.max_tokens = max_tokens
         self.error: Error | None = None  # what ended the latest call
