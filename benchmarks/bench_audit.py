@@ -55,12 +55,14 @@ def rows(folder):
     gpt2, llama3, ranks = map(known.path, ("gpt2", "llama3-json", "llama3"))
     line, novel = folder / "line.txt", corpus() / "text/prose/en-pride-and-prejudice.txt"
     line.write_text("Hello, world 😊", "utf-8")
-    for name, file in (("a line", line), ("a novel", novel)):
+    chapter = folder / "chapter.txt"  # the visualizer's time grows with the square of the length
+    chapter.write_text(novel.read_text("utf-8")[:30_000], "utf-8")
+    for name, file in (("a line", line), ("30,000 characters", chapter)):
         ours = "inspect", llama3, "--file", file, "--html"
         yield row(f"inspect --html, {name}", ours, "EncodingVisualizer", VISUALIZER, llama3, file)
     yield row("inspect, a novel", ("inspect", llama3, "--file", novel))
-    for name, file in (("GPT-2", gpt2), ("Llama 3", llama3)):
-        yield row(f"check {name}", ("check", file), "tokenizers, round trips", ROUND_TRIPS, file)
+    yield row("check GPT-2", ("check", gpt2))
+    yield row("check Llama 3", ("check", llama3), "tokenizers, round trips", ROUND_TRIPS, llama3)
     yield row("check XLM-R", ("check", known.path("xlm-roberta")))
     yield row("diff GPT-2, JSON and GGUF", ("diff", gpt2, known.path("gpt-2.gguf")))
     yield row("diff Llama 3, JSON and ranks", ("diff", llama3, ranks))

@@ -8,6 +8,7 @@ from tests.audit import small
 from tests.audit.small import END, SIZE
 from tests.formats.samples import alphabet, rank_file, write
 from tokenseam.audit import round_trips
+from tokenseam.formats.writers.gguf import write_gguf
 
 CHAT_ML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -67,6 +68,17 @@ def test_published_tokenizers(name):
     report = ts.check(tokenizers.load(name))
     assert faults(report) == set(FAULTS.get(name, ()))
     assert all(finding.advice for finding in report.findings)
+
+
+@pytest.mark.exhaustive
+def test_llama_4_with_the_default_pre_tokenizer_is_flagged_and_an_override_mends_it(tmp_path):
+    source, text = tokenizers.load("llama4"), "In 12345 camelCase (x).\n\n  It's"
+    (tmp_path / "a.gguf").write_bytes(write_gguf(source.spec, "default"))
+    (fault,) = ts.check(tmp_path / "a.gguf").faults
+    broken, mended = (ts.load(tmp_path / "a.gguf", pre_tokenizer=name) for name in (None, "llama4"))
+    assert fault.code == "missing-pre-tokenizer" and "gpt-4o" in fault.advice
+    for sample in (text, fault.text):
+        assert broken.encode(sample) != source.encode(sample) == mended.encode(sample)
 
 
 def test_the_undamaged_samples_are_healthy(tmp_path, quick):

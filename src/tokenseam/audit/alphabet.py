@@ -56,6 +56,11 @@ def _category(name: str) -> CharSet:
     return unicode.table("gc=" + name, _LIBRARY_VERSIONS[0])
 
 
+def assigned() -> CharSet:
+    """The characters that Unicode has given a meaning."""
+    return charsets.complement(charsets.union(_category("cn"), _category("co")))
+
+
 @cache
 def _changed_between_versions() -> CharSet:
     tables = [unicode.table("gc=" + name, v) for v in _LIBRARY_VERSIONS[1:] for name in _CATEGORIES]

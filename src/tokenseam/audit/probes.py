@@ -9,7 +9,14 @@ from typing import Final
 
 import numpy as np
 
-from tokenseam.audit.alphabet import Alphabet, code_points, decompositions, scalar_values, text_of
+from tokenseam.audit.alphabet import (
+    Alphabet,
+    assigned,
+    code_points,
+    decompositions,
+    scalar_values,
+    text_of,
+)
 from tokenseam.audit.findings import has_token
 from tokenseam.audit.suspects import overlaps, suspects, whole_words_only
 from tokenseam.audit.variants import strings
@@ -118,13 +125,22 @@ class Probes:
                 texts += completions(token)
         return list(filter(None, texts))
 
+    @cached_property
+    def _maps(self) -> list[dict[str, str]]:
+        steps = [step for spec in self.specs for step in spec.normalizers]
+        return [*map(rules_of, dict.fromkeys(getattr(step, "charsmap", b"") for step in steps))]
+
     def characters(self) -> list[str]:
         return [*printable, *self.alphabet.members, *scalar_values()[:0x800]]
 
     def scalar_blocks(self) -> list[str]:
-        """Scalar values as words of their own: every one, if a step may treat any its own way."""
-        codes = code_points(charsets.complement(self.alphabet.unsettled))
-        codes = codes if self.rewrite else codes[::_STRIDE]
+        """Scalar values as words of their own: a sample, and each that a step may single out."""
+        settled = charsets.complement(self.alphabet.unsettled)
+        codes = code_points(settled)[::_STRIDE]
+        if self.rewrite:
+            mapped = [key for rules in self._maps for key in rules if len(key) == 1]
+            known = charsets.union(assigned(), charsets.from_text("".join(mapped)))
+            codes = np.concatenate([code_points(charsets.intersection(settled, known)), codes])
         text = text_of(np.column_stack([codes, np.full_like(codes, ord(" "))]))
         return [text[at : at + 2 * _BLOCK] for at in range(0, len(text), 2 * _BLOCK)]
 
@@ -187,10 +203,9 @@ class Probes:
         marks = ("\u0301", "\u0323", "\u0301\u0323", "\u3099", "\u200d", "\ufe0f", "\u1161")
         bases = [*self.alphabet.members, *"aAeê¨ªｅｶか\u1100\xa0"]
         texts = [*decompositions().values(), *map("".join, product(bases, marks)), "aΣ", "aΣa"]
-        steps = [step for spec in self.specs for step in spec.normalizers]
-        for charsmap in dict.fromkeys(getattr(step, "charsmap", b"") for step in steps):
-            keys = [key for key in rules_of(charsmap) if len(key) > 1]
-            texts += keys[:: len(keys) // 50_000 + 1]
+        for rules in self._maps:
+            keys = [key for key in rules if len(key) > 1]
+            texts += keys[:: len(keys) // 25_000 + 1]
         return texts
 
     def added_tokens(self) -> list[str]:
@@ -223,7 +238,10 @@ class Probes:
 
 def _rewrites(spec: TokenizerSpec) -> bool:
     """Whether it does more to characters than its patterns and literals say."""
-    return not all(isinstance(step, Prepend | Replace) for step in spec.normalizers)
+    return any(
+        getattr(step, "charsmap", not isinstance(step, Prepend | Replace))
+        for step in spec.normalizers
+    )
 
 
 def _all_completions(texts: Iterable[bytes]) -> list[str]:

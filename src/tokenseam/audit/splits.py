@@ -74,8 +74,10 @@ def check_splits(spec: TokenizerSpec) -> Iterator[Finding]:
         and isinstance(token, str)
         and len(text := token.removeprefix(" " * table.dummy_space)) > 1
     }
+    # Makers add words of other scripts after training, which their own pattern may well cut.
+    plain = {token_id: text for token_id, text in texts.items() if text.isascii()}
     if is_unnamed(spec):
-        yield _wrong_name(spec, texts, _cut(with_rules(spec, "default"), texts))  # type: ignore[misc]
+        yield _wrong_name(spec, plain, _cut(with_rules(spec, "default"), plain))  # type: ignore[misc]
         return
     if cause := _lacks_step(spec, texts):
         ids = Tokenizer(replace(spec, cannot_encode=None)).encode("a a", False, errors="ignore")
@@ -83,8 +85,6 @@ def check_splits(spec: TokenizerSpec) -> Iterator[Finding]:
         message = f"a pre-tokenizer is missing: {cause}"
         yield Finding("missing-pre-tokenizer", "fault", message, example, _RESTORE, text="a a")
     cut = _cut(spec, texts) if spec.pre_tokenizers else []
-    # Makers add words of other scripts after training, which their own pattern may well cut.
-    plain = {token_id: text for token_id, text in texts.items() if text.isascii()}
     telling = [token_id for token_id in cut if token_id in plain]
     is_suspect = "pre_tokenizer" in spec.provenance.details and len(telling) >= _MANY_CUT
     if is_suspect and (finding := _wrong_name(spec, plain, telling)):
@@ -132,14 +132,26 @@ def _lacks_step(spec: TokenizerSpec, texts: dict[int, str]) -> str | None:
     return None
 
 
-def _wrong_name(spec: TokenizerSpec, texts: dict[int, str], cut: list[int]) -> Finding | None:
-    """Names the pre-tokenizer that cuts the fewest tokens, and of several the most used."""
-    own = spec.provenance.details["pre_tokenizer"]
+def _fitting(spec: TokenizerSpec, texts: dict[int, str], cut: list[int]) -> list[str]:
+    """The names that leave nearly all tokens whole. A lax pattern always does, so the one that
+    cuts other text the most comes first, and of about equal ones the most used."""
     some = [*cut[:: len(cut) // _SAMPLE + 1], *[*texts][:: len(texts) // _SAMPLE + 1]]
-    sample, samples = {token_id: texts[token_id] for token_id in some}, split_samples()[:1000]
-    names = byte_level_names() if spec.model.pieces.byte_level else []
-    counts = {name: len(_cut(with_rules(spec, name), sample)) for name in names}
-    close = [name for name in names if counts[name] == min(counts.values())]
+    sample, others = {token_id: texts[token_id] for token_id in some}, split_samples()[:1000]
+    others = [text for text in others if text.isascii()]
+    scores = {}
+    for name in byte_level_names() if spec.model.pieces.byte_level else ():
+        rules = with_rules(spec, name)
+        scores[name] = len(_cut(rules, sample)), int(word_counts(rules, others).sum())
+    fewest = min((count for count, _ in scores.values()), default=0)
+    words = {
+        name: n for name, (count, n) in scores.items() if count <= fewest + len(sample) // 1000
+    }
+    return sorted(words, key=lambda name: words[name] < 0.97 * max(words.values()))
+
+
+def _wrong_name(spec: TokenizerSpec, texts: dict[int, str], cut: list[int]) -> Finding | None:
+    own = spec.provenance.details["pre_tokenizer"]
+    close = _fitting(spec, texts, cut)
     best = next(iter(close), None)
     if not is_unnamed(spec) and (
         best is None or _FAR_BETTER * len(_cut(with_rules(spec, best), texts)) > len(cut)
@@ -162,7 +174,7 @@ def _wrong_name(spec: TokenizerSpec, texts: dict[int, str], cut: list[int]) -> F
     )
     names = [own if own in RULES else "default", best]
     toks = [Tokenizer(with_rules(spec, name)) for name in names]
-    trials = sorted([texts[token_id] for token_id in cut] + samples, key=len)
+    trials = sorted([texts[token_id] for token_id in cut] + split_samples(), key=len)
     for text in trials:
         ids = [tok.encode(text, False, errors="ignore") for tok in toks]
         if ids[0] != ids[1]:
