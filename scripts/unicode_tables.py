@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections import defaultdict
 from itertools import pairwise
+from pathlib import Path
 
 from tokenseam.automata import charsets, unicode
 
