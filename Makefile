@@ -18,7 +18,7 @@ test: lint build
 	$(PYTEST) --timeout 300 --uncompiled -m "law and not exhaustive"
 
 test-exhaustive: build $(VENV)/test.stamp
-	$(PYTEST) -m exhaustive
+	TOKENSEAM_EXHAUSTIVE=1 $(PYTEST) -m ""
 
 # Without a GPU, vLLM's kernels run in Triton's interpreter.
 test-engines:
