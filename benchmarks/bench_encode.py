@@ -1,7 +1,7 @@
 """Encoding against the fastest peers: `str` in, `list[int]` out, one thread, fresh text.
 
-Each trial is a new process, so no cache has seen the text. A peer's figure is marked * where its ids
-differ from those of `tokenizers`, on every eighth text; it counts all the same. To run fewer
+Each trial is a new process, so no cache has seen the text. A peer's figure is marked * where its
+ids differ from those of `tokenizers`, on every eighth text; it counts all the same. To run fewer
 tables, name some of FAMILIES, "bulk" and "runs".
 """
 

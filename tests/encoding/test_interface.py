@@ -177,6 +177,26 @@ def test_the_cache_starts_afresh_when_it_is_full():
     assert tok.encode(words[:9000]) == library("gpt2").encode(words[:9000]).ids
 
 
+def test_words_that_differ_late_or_in_high_bits_are_told_apart():
+    """Each way that the cache keys a word: in 16 bits, packed as ASCII, and by its hash."""
+    words = [
+        "x" * place + char + "x" * (length - place - 1)
+        for length in (*range(10, 27), 96, 97)
+        for place in range(length)
+        for char in "yø\u0178\u7878\U00020078"
+    ]
+    tok, text = ts.load(tokenizers.path("gpt2")), "\n".join(words)
+    assert tok.encode(text) == tok.encode(text) == library("gpt2").encode(text).ids
+
+
+def test_a_pattern_that_unrolls_too_far_is_refused(tmp_path):
+    split = {"type": "Split", "behavior": "Isolated", "invert": False}
+    split["pattern"] = {"Regex": "(?<=ab)(?:a{999}){999}"}
+    file = samples.tokenizer_json(pre_tokenizer=split)
+    with pytest.raises(ts.Error, match="lower its counts"):
+        ts.load(samples.write(tmp_path, tokenizer_json=file)).encode("a")
+
+
 def test_a_piece_that_merges_cannot_reach(tmp_path):
     vocab = {"a": 0, "b": 1, "ab": 2, "aba": 3}
     for ignore_merges, ids in (False, [2, 0]), (True, [3]):

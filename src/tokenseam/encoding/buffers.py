@@ -8,27 +8,27 @@ from typing import Final
 
 import cython
 
+from tokenseam.errors import LimitError
+
 if not cython.compiled:
     from tokenseam.native import f32, f64, i32, u8, u16, u32, u64
 
 _SLACK: Final = 64  # ints past the capacity, which loops may read or scribble on
 _SMALL: Final = 256
 _MAPPED: Final = 1 << 17
-_HUGE_PAGE: Final = 1 << 21
 
 
 def zeroed(size: int, is_dense: bool) -> bytearray | mmap.mmap:
     """Zero bytes. A sparse block takes memory only where it is touched."""
     if size < _MAPPED:
         return bytearray(size)
-    is_tuned = is_dense and hasattr(mmap, "MADV_HUGEPAGE")
-    if is_tuned and size < _HUGE_PAGE // 2:
-        return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
-    # ACCESS_COPY keeps a forked child's writes from its parent.
-    block = mmap.mmap(-1, size + -size % _HUGE_PAGE, access=mmap.ACCESS_COPY)
-    if is_tuned:
-        with suppress(OSError):  # a kernel built without huge pages
-            block.madvise(mmap.MADV_HUGEPAGE)
+    if not (is_dense and hasattr(mmap, "MADV_HUGEPAGE")):
+        # ACCESS_COPY keeps a forked child's writes from its parent.
+        return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    block = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
+    # Only now, for the kernel to do at its leisure: in a VM a new huge page can take milliseconds.
+    with suppress(OSError):
+        block.madvise(mmap.MADV_HUGEPAGE)
     return block
 
 
@@ -78,7 +78,11 @@ class Buffer:
         return bytes(memoryview(self.storage)[: 4 * self.size])
 
     def _resize(self, capacity: int) -> int:
-        storage = zeroed(8 * ((capacity + 1) // 2) + 4 * _SLACK, self.is_dense)
+        size = 8 * ((capacity + 1) // 2) + 4 * _SLACK
+        try:
+            storage = zeroed(size, self.is_dense)
+        except OSError:
+            raise LimitError(f"no memory for {size >> 20:,} MB more; encode less at once") from None
         memoryview(storage)[: 4 * self.size] = memoryview(self.storage)[: 4 * self.size]
         self.storage = storage
         self.capacity: int = capacity

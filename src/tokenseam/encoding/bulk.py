@@ -123,9 +123,9 @@ def encode_chunks(
     model, job = encoder.plan.model, Job()
     # What is dropped can be merged across, so then only the start of a word is a cut.
     may_drop = errors == "ignore" and model.unk_id < 0 and not model.has_fallback
-    # Where such a step cuts depends on all the text before, and a later step may hide its cuts.
-    earlier = encoder.plan.spec.pre_tokenizers[:-1]
-    if any(isinstance(step, FixedLength | UnicodeScripts) for step in earlier):
+    # Where these steps cut depends on all the text before.
+    steps = encoder.plan.spec.pre_tokenizers
+    if any(isinstance(step, FixedLength | UnicodeScripts) for step in steps):
         margin = sys.maxsize // 2
     window = Window(job, None if may_drop else model.seams, margin)  # type: ignore[arg-type]
     worker = Worker(encoder.plan, encoder.numbers, job, window)

@@ -19,7 +19,7 @@ cdef class Scanner(Finder):
     cdef Py_ssize_t end, in_gap, at_start, noted, shift, state
     cdef Buffer failures, strides, stride_actions
     cdef bint has_strides
-    @cython.locals(action=int, then=int, earlier=int, packed=int)
+    @cython.locals(action=int, then=int, earlier=int)
     cdef void _add_strides(self, Py_ssize_t entries) noexcept nogil
     @cython.locals(state=Py_ssize_t, action=Py_ssize_t, entry=Py_ssize_t)
     cdef int find(self, Text text, Py_ssize_t start, Py_ssize_t stop) except -1 nogil

@@ -65,20 +65,20 @@ class Scanner(Finder):
         size = len(table.onward) // table.width << self.shift
         self.has_strides = size <= 1 << 16
         self.strides = Buffer(size // 2 if self.has_strides else 0, False)
-        self.stride_actions = Buffer(size // 4 + 1 if self.has_strides else 0)
+        self.stride_actions = Buffer(size if self.has_strides else 0, False)
         self._add_strides(len(table.onward) if self.has_strides else 0)
 
     def _add_strides(self, entries: int) -> None:
-        """A stride's action has two bits for its count of cuts, then three and two for where."""
-        width = self.end + 1
+        """A stride's action is four bytes: its count of cuts, or 3 to back up, and where."""
+        width, record = self.end + 1, self.stride_actions.octets
         for entry in range(entries):
             row = entry // width << self.shift | entry % width * width
             for kind in range(width):
                 second = self.onward[entry] + kind
                 action, then, place = self.actions[entry], self.actions[second], row + kind
                 earlier = action >> 1 & 3 if action & 1 else 2 + (then >> 1 & 3)
-                packed = (action & 1) + (then & 1) | earlier << 2 | (then >> 1 & 3) << 5
-                self.stride_actions.octets[place] = packed | ((action | then) & 8) << 4
+                record[4 * place] = 3 if (action | then) & 8 else (action & 1) + (then & 1)
+                record[4 * place + 1], record[4 * place + 2] = earlier, 2 + (then >> 1 & 3)
                 self.strides.shorts[place] = self.onward[second] // width << self.shift
 
     def find(self, text: Text, start: int, stop: int) -> int:
@@ -122,13 +122,13 @@ class Scanner(Finder):
         )
         while at < last:
             entry = state | classes[chars[at]] * width + classes[chars[at + 1]]
-            action = actions[entry]
-            if action >= 128:
+            action, state = actions[4 * entry], strides[entry]
+            if action == 3:
+                state = entry
                 break
-            cuts[count] = 2 * at - 1 + (action >> 2 & 7)
-            cuts[count + 1] = 2 * at + 1 + (action >> 5)
-            count += action & 3
-            state = strides[entry]
+            earlier, later = actions[4 * entry + 1], actions[4 * entry + 2]
+            cuts[count], cuts[count + 1] = 2 * at - 1 + earlier, 2 * at - 1 + later
+            count += action
             at += 2
         self.cuts.size, self.state = count, (state >> self.shift) * width
         return at

@@ -47,7 +47,7 @@ class Job:
 
     def buffer(self) -> Buffer:
         """A buffer that is given back after a long text."""
-        self.buffers.append(Buffer())
+        self.buffers.append(Buffer(is_dense=False))
         return self.buffers[len(self.buffers) - 1]
 
 
@@ -71,19 +71,15 @@ class Text:
         return self.origins.ints[2 * at + 1] if self.is_traced else at + 1
 
     def copy(self, source: "Text", start: int, stop: int) -> int:
-        self.chars.room(stop - start)
-        chars, shift = source.chars.ints, self.chars.size - start
-        out = self.chars.ints
-        for at in range(start, stop):
-            out[at + shift] = chars[at]
-        self.chars.size = stop + shift
+        self.extend(source.chars, start, stop)
         return self.trace_each(source, start, stop)
 
     def extend(self, chars: Buffer, start: int, stop: int) -> int:
         """Appends characters that the caller then traces."""
         self.chars.room(stop - start)
+        source, out, shift = chars.ints, self.chars.ints, self.chars.size - start
         for at in range(start, stop):
-            self.chars.ints[self.chars.size + at - start] = chars.ints[at]
+            out[at + shift] = source[at]
         self.chars.size += stop - start
         return 0
 

@@ -19,7 +19,7 @@ if not cython.compiled:
 
 _MIX = 0x9E3779B1
 _HALF = 0xFFFFFFFF
-_ROOMY = 260_000  # entries in one huge page
+_ROOMY = 260_000  # up to this many entries, a low load is worth the memory
 
 
 class Trie:
