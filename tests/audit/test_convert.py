@@ -16,6 +16,7 @@ from tokenseam.audit import conversion
 from tokenseam.formats.patterns import CL100K
 from tokenseam.formats.writers.merges import merges_of
 from tokenseam.formats.writers.spelling import in_dialect
+from tokenseam.formats.writers.tokenizer_json import write_tokenizer_json
 from tokenseam.spec import Pattern, RankBPE
 
 ENDINGS = ("json", "gguf", "tiktoken")
@@ -116,6 +117,7 @@ def test_byte_level_bpe(tmp_path, ending):
     assert_gives_the_sources_ids(tok, result, texts_for(tok, 100))
 
 
+@pytest.mark.law
 def test_ranks_give_back_the_merges_that_were_learned():
     tok = tokenizers.load("gpt2")
     assert merges_of(RankBPE(tok.spec.model.pieces)) == tok.spec.model.merges
@@ -183,6 +185,19 @@ def test_sentencepiece_to_tokenizer_json(tmp_path, options):
     assert_gives_the_sources_ids(tok, result, texts_for(tok, 200))
     if options.get("byte_fallback"):
         assert converted.decode(original.encode("a 😊 中")).strip() == "a 😊 中"
+
+
+def test_a_character_map_normalizes_as_in_sentencepiece():
+    from sentencepiece import SentencePieceProcessor
+    from tokenizers import Tokenizer
+
+    written = write_tokenizer_json(tokenizers.load("t5-sentencepiece").spec)
+    normalizer = Tokenizer.from_buffer(written).normalizer
+    original = SentencePieceProcessor(str(tokenizers.path("t5-sentencepiece")))
+    parts = [*"aeEªｅ¨ \xa0\r\n\x01ｶﾞかᄒㅎㅏ한αἀकดำ😊ﬁ²\u0301\u0323\u0302\u0308\u0313\u0345\u0344"]
+    parts += "\u093f\u093c\u200d\ufe0f\u1161\u11ab\u0bc6\u0bbe\U000e0002\U000e0003\U0001f3fb"
+    for text in samples.random_texts(3000, parts=parts):
+        assert normalizer.normalize_str(text) == original.normalize(text), ascii(text)
 
 
 def test_a_normalizer_is_refused_with_an_input_unless_inexact_is_accepted(tmp_path):

@@ -50,6 +50,11 @@ def test_it_says_when_the_text_does_not_come_back():
     assert '"（a）" becomes "(a)"' in view.render()
 
 
+def test_a_huge_text_is_refused():
+    with pytest.raises(ts.LimitError, match="give it a part"):
+        ts.inspect(tokenizers.load("gpt2"), "a" * (2**23 + 1))
+
+
 def test_the_empty_text():
     assert ts.inspect(tokenizers.load("gpt2"), "").render() == "0 tokens for 0 characters."
 

@@ -1,18 +1,20 @@
 """`ts.inspect`: a text as its tokens."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenseam.audit.display import as_text
+from tokenseam.errors import LimitError
 from tokenseam.loading import load
 from tokenseam.vocabulary import Kind
 
 if TYPE_CHECKING:
     from tokenseam.encoding.inputs import Errors
 
+MOST_TEXT = 1 << 23
 _KIND_NAMES = [kind.name.lower() for kind in Kind]
 
 
@@ -114,6 +116,10 @@ def inspect(
     errors: "Errors" = "strict",
 ) -> Inspection:
     """Encodes `text`, and tells each token's bytes and place. `tokenizer` is as for `ts.load`."""
+    if isinstance(text, Sized) and len(text) > MOST_TEXT:
+        raise LimitError(
+            f"this text is {len(text):,} long, and inspect takes {MOST_TEXT:,}; give it a part"
+        )
     tok = load(tokenizer)
     ids, spans = tok.encode_with_offsets(text, add_special, parse_special, errors)
     kinds = tok.vocabulary.kinds

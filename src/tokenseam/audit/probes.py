@@ -28,7 +28,7 @@ _STEPS: Final = ("normalizers", "pre_tokenizers", "library")
 _BLOCK: Final = 128
 _STRIDE: Final = 61
 _FULL_WIDTH: Final = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
-_MOST_IN_CONTEXT: Final = 300_000
+_MOST_IN_CONTEXT: Final = 240_000
 _MOST_ADDED: Final = 1500
 _LONG_RUNS: Final = (*range(2, 41), 64, 65, 100, 101, 200, 201, 513, 1025)
 _PHRASES: Final = (
@@ -200,7 +200,16 @@ class Probes:
 
     def sequences(self) -> list[str]:
         """What normalizers take as one: decomposed characters, and the keys of character maps."""
-        marks = ("\u0301", "\u0323", "\u0301\u0323", "\u3099", "\u200d", "\ufe0f", "\u1161")
+        marks = (
+            "\u0301",
+            "\u0323",
+            "\u0301\u0323",
+            "\u3099",
+            "\u200d",
+            "\ufe0f",
+            "\u1161",
+            "\u093f",
+        )
         bases = [*self.alphabet.members, *"aAeê¨ªｅｶか\u1100\xa0"]
         texts = [*decompositions().values(), *map("".join, product(bases, marks)), "aΣ", "aΣa"]
         for rules in self._maps:

@@ -21,6 +21,7 @@ _LABEL: Final = 0x800000FF
 _MOST_NODES: Final = 1 << 22  # the standard map has under 300,000; a damaged one may have a cycle
 _LONGEST_KEY: Final = 256
 _WIDE_GAP: Final = 700
+_LAST_SHORT: Final = "\u07ff"  # of two bytes
 _MOST_EXCEPTIONS: Final = 100
 # Unassigned characters that end a grapheme. Each pair also goes before its own second character,
 # so that one which was in the text is still there when the pairs are taken out.
@@ -91,9 +92,14 @@ def steps_for(charsmap: bytes) -> list[spec.Normalizer]:
         for key, new in rules.items()
         if len(key) == 1 and new and (new[0] in later or unicodedata.combining(new[0]))
     ]
-    apart = charsets.union(joining, charsets.from_text("".join(exposed) + _BARRIER[1]))
+    spans = zip(joining[::2], joining[1::2], strict=True)
+    marks = [chr(code) for span in spans for code in range(*span)]
+    exposed += [c for c in marks if c <= _LAST_SHORT or c in later or unicodedata.combining(c)]
+    always = charsets.from_text("".join(exposed) + _BARRIER[1])
+    # Any other mark matters only in a grapheme of under six bytes, so after a short character.
+    needed = f"(?:(?<={_class(charsets.span(0, ord(_LAST_SHORT)))})|(?={_class(always)}))"
     inside = "|".join(_inside_keys(sequences, rules))
-    barriers = _before(apart, f"(?!{inside})", _BARRIER)
+    barriers = _before(charsets.union(joining, always), f"{needed}(?!{inside})", _BARRIER)
     composing: list[spec.Normalizer] = [spec.UnicodeForm("NFC"), *_exceptions(sequences, rules)]
     return [barriers, *mapping, *composing, spec.Replace(_BARRIER, "")]
 
