@@ -166,6 +166,11 @@ def test_long_runs(name, unit):
     assert tokenizers.load(name).encode(text, name != "mistral") == getattr(found, "ids", found)
 
 
+def test_a_long_heap_of_marks_is_put_in_order():
+    text = "e" + "\u0301\u0323\u0327" * 100_000
+    assert tokenizers.load("gpt-neox").encode(text) == library("gpt-neox").encode(text).ids
+
+
 def test_the_cache_starts_afresh_when_it_is_full():
     tok, rng = ts.load(tokenizers.path("gpt2")), random.Random(0)
     words = " ".join(

@@ -4,6 +4,7 @@ They are slow, and are called about once for each distinct character: `CharMap` 
 """
 
 import unicodedata
+from collections.abc import Iterable
 from functools import cache, partial
 from itertools import groupby
 from typing import Final, Literal
@@ -48,9 +49,19 @@ def _normalized(form: Form, text: str) -> str:
     if len(text) == 1 and known.has(ord(text)):
         return unicodedata.normalize(form, text)
     runs = groupby(text, lambda char: known.has(ord(char)))
-    return "".join(
-        [unicodedata.normalize(form, "".join(run)) if has else "".join(run) for has, run in runs]
-    )
+    return "".join([_normalized_run(form, run) if has else "".join(run) for has, run in runs])
+
+
+def _normalized_run(form: Form, chars: Iterable[str]) -> str:
+    """Sorts the marks first, which `unicodedata` would do in quadratic time."""
+    parts = "".join(map(partial(unicodedata.normalize, _decomposition(form)), chars))
+    groups = groupby(parts, lambda char: unicodedata.combining(char) > 0)
+    ordered = [char for _, group in groups for char in sorted(group, key=unicodedata.combining)]
+    return unicodedata.normalize(form, "".join(ordered))
+
+
+def _decomposition(form: Form) -> Literal["NFD", "NFKD"]:
+    return "NFKD" if "K" in form else "NFD"
 
 
 def _order(composes: bool, converted: str) -> tuple[int, int]:
@@ -69,7 +80,7 @@ def _order(composes: bool, converted: str) -> tuple[int, int]:
 def unicode_form(form: Form) -> Conversion:
     composes = form[-1] == "C"
     touched = (_members("composing"),) if composes else ()
-    decomposition: Final = "NFKD" if "K" in form else "NFD"
+    decomposition = _decomposition(form)
     return Conversion(partial(_normalized, form), partial(_order, composes), touched, decomposition)
 
 

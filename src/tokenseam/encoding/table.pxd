@@ -16,7 +16,7 @@ cdef class Table:
     @cython.locals(place=Py_ssize_t, bucket=Py_ssize_t, found=Word, is_moved=Word)
     cdef void find_all(self, U8 octets, I32 asks, Py_ssize_t count, U64 keys) noexcept nogil
     @cython.locals(place=Py_ssize_t, bucket=Py_ssize_t, is_new=bint)
-    cdef void add_all(self, U8 octets, I32 asks, U64 values, Py_ssize_t count, U64 keys, bint first_wins) noexcept nogil
+    cdef int add_all(self, U8 octets, I32 asks, U64 values, Py_ssize_t count, U64 keys, bint first_wins) except -1 nogil
 
 cdef class Pairs(Table):
     cdef readonly int watched

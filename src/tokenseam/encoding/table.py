@@ -72,7 +72,7 @@ class Table:
 
     def add_all(
         self, octets: U8, asks: I32, values: U64, count: int, keys: U64, first_wins: bool
-    ) -> None:
+    ) -> int:
         self.make_keys(octets, asks, count, keys)
         buckets, notes = self.buckets.longs, self.buckets.counts
         while count:
@@ -88,7 +88,8 @@ class Table:
                 elif second >> 42 and not self.is_same(
                     buckets[bucket + 3 + place] & 0x1FFFFF, octets, asks[at >> 1], asks[at // 2 + 1]
                 ):
-                    place = 3
+                    with cython.gil:
+                        raise LoadError("two long pieces were made to have the same 64-bit hash")
                 if place == 3:
                     notes[2 * bucket + 15] |= 4 << (where & 15)
                     bucket = bucket + 8 if bucket + 8 < 8 * self.count else 0
@@ -101,6 +102,7 @@ class Table:
                     buckets[bucket + 3 + place] = second << 21 | values[at >> 2] & 0x1FFFFF
                     notes[2 * bucket + 12 + place] = values[at >> 2] >> 32
                     notes[2 * bucket + 15] += is_new
+        return 0
 
 
 class Pairs(Table):
