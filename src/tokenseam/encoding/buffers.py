@@ -16,19 +16,25 @@ if not cython.compiled:
 _SLACK: Final = 64  # ints past the capacity, which loops may read or scribble on
 _SMALL: Final = 256
 _MAPPED: Final = 1 << 17
+_HUGE_PAGE: Final = 1 << 21
 
 
 def zeroed(size: int, is_dense: bool) -> bytearray | mmap.mmap:
-    """Zero bytes. A sparse block takes memory only where it is touched."""
+    """Zero bytes. A block that is not dense takes memory only where it is touched.
+
+    Huge pages pay for a table that is read at random, but in a virtual machine they can take too
+    long to get for a buffer that is read in order.
+    """
     if size < _MAPPED:
         return bytearray(size)
-    if not (is_dense and hasattr(mmap, "MADV_HUGEPAGE")):
-        # ACCESS_COPY keeps a forked child's writes from its parent.
-        return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
-    block = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
-    # Only now, for the kernel to do at its leisure: in a VM a new huge page can take milliseconds.
-    with suppress(OSError):
-        block.madvise(mmap.MADV_HUGEPAGE)
+    is_tuned = is_dense and hasattr(mmap, "MADV_HUGEPAGE")
+    if is_tuned and size < _HUGE_PAGE:
+        return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
+    # ACCESS_COPY keeps a forked child's writes from its parent.
+    block = mmap.mmap(-1, size + -size % _HUGE_PAGE, access=mmap.ACCESS_COPY)
+    if is_tuned:
+        with suppress(OSError):  # a kernel built without huge pages
+            block.madvise(mmap.MADV_HUGEPAGE)
     return block
 
 

@@ -7,16 +7,16 @@ from tokenseam.native cimport I32, U16, U64
 ctypedef unsigned long long Word
 
 cdef Py_ssize_t _SHORT, _PACKED, _LONG, _WIDE, _FIRST_BITS, _MOST_BITS, _MOST_PROBES, _MOST_ARENA, _BATCH
-cdef Word _LOW_BYTES, _NOT_ASCII, _HASHED, _NO_LEVEL, _WORD, _MIX_0, _MIX_1, _MIX_2
+cdef Word _LOW_BYTES, _NOT_ASCII, _HASHED, _NO_LEVEL, _IDS, _WORD, _MIX_0, _MIX_1, _MIX_2
 
 @cython.final
 cdef class Cache:
-    cdef Buffer narrow, padding, arena, table, keys, slots, fresh
+    cdef Buffer narrow, padding, arena, table, keys, values, slots, fresh
     cdef I32 chars
     cdef bint has_wide, is_latin
     cdef Py_ssize_t shift, free, nowhere
     cdef int _start(self, Py_ssize_t bits) except -1
-    @cython.locals(home=Py_ssize_t, probe=Py_ssize_t, second=Word)
+    @cython.locals(home=Py_ssize_t, probe=Py_ssize_t, second=Word, low=Py_ssize_t, at=Py_ssize_t, count=Py_ssize_t, bits=Py_ssize_t)
     cdef int _make_room(self) except -1
     cdef int read(self, I32 chars, Py_ssize_t count) except -1 nogil
     @cython.locals(slot=Py_ssize_t, start=Py_ssize_t, length=Py_ssize_t, level=Word)
@@ -31,6 +31,7 @@ cdef class Cache:
     cdef inline bint _is_kept(self, Py_ssize_t place, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     @cython.locals(count=Py_ssize_t, place=Py_ssize_t, size=Py_ssize_t)
     cdef Py_ssize_t recall(self, Py_ssize_t at, Py_ssize_t stop, Buffer ids) except -1 nogil
+    cdef inline Word _value(self, Py_ssize_t item) noexcept nogil
     cdef int single(self, Py_ssize_t item) noexcept nogil
     @cython.locals(value=Word, count=Word, first=Word, second=Word, third=Word)
     cdef int fill(self, Py_ssize_t item, I32 ids, Py_ssize_t start, Py_ssize_t stop) except -1 nogil

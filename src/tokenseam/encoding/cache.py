@@ -28,6 +28,7 @@ _NOT_ASCII = 0xFF80FF80FF80FF80
 _WIDE = 0xD800  # stands for any character that 16 bits cannot hold; no text has it
 _HASHED = 0xD801 << 48
 _NO_LEVEL = 3 << 62  # that of an added token, which never gets an entry
+_IDS = (1 << 62) - 1
 _FIRST_BITS = 13
 _MOST_BITS = 19
 _MOST_PROBES = 64
@@ -46,9 +47,10 @@ class Cache:
         for length in range(_SHORT + 1):
             for at in range(length, _SHORT):
                 self.padding.shorts[16 * length + at] = 0xFFFF
-        self.arena = Buffer()
+        self.arena = Buffer(is_dense=False)
         self.keys = Buffer(8 * _BATCH)  # a key, and its level << 62 | its home
-        self.slots = Buffer()  # the entry of each item of the block
+        self.values = Buffer()  # for each item of the block: its entry's last word, as it was
+        self.slots = Buffer()  # and where that entry is, if it had no ids
         self.fresh = Buffer()  # the items that were new
         self._start(_FIRST_BITS)
 
@@ -67,8 +69,14 @@ class Cache:
             return self._start(bits)
         self._start(bits + (4 if bits == _FIRST_BITS else 1))
         source, entries = old.longs, self.table.longs
-        for at in range(4, 4 << bits, 4):
-            if source[at + 3]:
+        used = self.keys.ints
+        for low in range(0, 4 << bits, 1024):
+            count = 0
+            for at in range(max(low, 4), low + 1024, 4):
+                used[count] = at
+                count += source[at + 3] != 0
+            for turn in range(count):
+                at = used[turn]
                 second = 0 if source[at + 2] >> 48 == 0xD801 else source[at + 1]
                 mixed = _mixed(source[at], second, source[at + 2], source[at + 3] >> 62)
                 home, probe = mixed >> self.shift << 2, 0
@@ -98,11 +106,13 @@ class Cache:
         if self.free < count or self.arena.size > _MOST_ARENA:
             with cython.gil:
                 self._make_room()
-        if count > self.slots.capacity:
-            self.slots.room(count)
+        if 2 * count > self.values.capacity:
+            self.values.room(2 * count)
+            self.slots.room(self.values.capacity)
         self.fresh.size = 0
         units, padding, entries = self.narrow.shorts, self.padding.longs, self.table.longs
         keys, slots, shift, lines = self.keys.longs, self.slots.ints, self.shift, self.table.ints
+        values = self.values.longs
         for low in range(0, count, 128):
             size = min(128, count - low)
             for at in range(size):
@@ -131,7 +141,7 @@ class Cache:
                     | (entries[slot + 3] ^ keys[4 * at + 3]) >> 62
                 ):
                     slot = self._find(items, low + at, 4 * at)
-                slots[low + at] = slot
+                slots[low + at], values[low + at] = slot, entries[slot + 3]
         return 0
 
     def _find(self, items: I32, item: int, key: int) -> int:
@@ -163,7 +173,14 @@ class Cache:
                 if is_hashed
                 else entries[slot + 1] == keys[key + 1]
             ):
-                return slot
+                if not (entries[slot + 3] & _IDS and entries[home + 3] & _IDS):
+                    return slot
+                # What is asked for moves home, or a word that comes late would always be slow.
+                # At worst the other entry is lost, and is learned again.
+                for part in range(4):
+                    word = entries[home + part]
+                    entries[home + part], entries[slot + part] = entries[slot + part], word
+                return home
         return self.nowhere
 
     def _has_wide(self, start: int, stop: int) -> bool:
@@ -216,9 +233,9 @@ class Cache:
         """Appends the ids of items from `at` on while they are known; returns where that ends."""
         if ids.size + 3 * (stop - at) > ids.capacity:
             ids.room(3 * (stop - at))
-        entries, slots, out, size = self.table.longs, self.slots.ints, ids.ints, ids.size
+        values, out, size = self.values.longs, ids.ints, ids.size
         while at < stop:
-            value = entries[slots[at] + 3]
+            value = values[at]
             out[size] = value & 0xFFFFF
             out[size + 1] = value >> 20 & 0xFFFFF
             out[size + 2] = value >> 40 & 0xFFFFF
@@ -226,7 +243,10 @@ class Cache:
             if not value >> 60 & 3:
                 count, place = value >> 32 & 0xFFFF, value & 0xFFFFFFF
                 if not count:
-                    break
+                    values[at] = self._value(at)
+                    if values[at] == value:
+                        break
+                    continue
                 if size + count + 3 * (stop - at) > ids.capacity:
                     ids.size = size
                     ids.room(count + 3 * (stop - at))
@@ -238,9 +258,13 @@ class Cache:
         ids.size = size
         return at
 
+    def _value(self, item: int) -> int:
+        value = self.values.longs[item]
+        return value if value & _IDS else self.table.longs[self.slots.ints[item] + 3]
+
     def single(self, item: int) -> int:
         """The id of an item that is known to have just one, or else -1."""
-        value = self.table.longs[self.slots.ints[item] + 3]
+        value = self._value(item)
         return value & 0xFFFFF if value >> 60 & 3 == 1 else -1
 
     def fill(self, item: int, ids: I32, start: int, stop: int) -> int:
@@ -255,7 +279,8 @@ class Cache:
             value = count << 32 | self.arena.size
             self._keep(ids, start, stop)
         entries, slot = self.table.longs, self.slots.ints[item]
-        entries[slot + 3] |= value * (count <= 0xFFFF)
+        entries[slot + 3] |= value * (0 < count <= 0xFFFF)
+        self.values.longs[item] = entries[slot + 3]
         return 0
 
     def _keep(self, values: I32, start: int, stop: int) -> int:
