@@ -152,3 +152,10 @@ def test_an_option_is_honoured_or_refused(options, tmp_path):
 def test_what_is_no_tokenizer_is_refused(source):
     with pytest.raises(ts.Error):
         ts.load(source)
+
+
+def test_a_language_tag_is_not_the_bos(tmp_path):
+    framing = {"type": "BertProcessing", "cls": ["<2>", 5], "sep": ["<1>", 4]}
+    file = FILE | {"post_processor": framing}
+    tok = ts.load(write(tmp_path, tokenizer_json=file, tokenizer_config_json={"bos_token": "<0>"}))
+    assert (tok.bos_id, tok.encode("")) == (3, [5, 4])

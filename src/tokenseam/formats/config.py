@@ -171,11 +171,13 @@ def configure(draft: Draft, config: Config) -> None:
     draft.bos_claims[:0] = _claims(draft, config, "bos_token")
     candidates = [claim.value for claim in draft.bos_claims]
     before = draft.framing.before
-    if len(before) == 1 and (before[0] in candidates or draft.text(before[0]) != b"[CLS]"):
-        draft.bos_id = before[0]
-    else:
-        named = (claim.value for claim in draft.bos_claims if _is_sound(draft, claim, config))
-        draft.bos_id = next(named, None)
+    named = (claim.value for claim in draft.bos_claims if _is_sound(draft, claim, config))
+    draft.bos_id = next(named, None)
+    if len(before) == 1:
+        # An encoder opens a text with [CLS], or with a language's tag as NLLB does.
+        is_tag = bool(draft.framing.after) and draft.bos_id is not None
+        if before[0] in candidates or not (is_tag or draft.text(before[0]) == b"[CLS]"):
+            draft.bos_id = before[0]
 
     draft.eos_claims[:0] = _claims(draft, config, "eos_token")
     draft.eos_ids |= {claim.value for claim in draft.eos_claims if _is_sound(draft, claim, config)}
