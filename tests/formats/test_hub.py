@@ -109,3 +109,15 @@ def test_a_gguf_file_is_not_downloaded_and_a_wrong_name_is_explained(hub):
     assert hub.sent["small.gguf"] < len(GGUF) / 2
     assert "hf auth login" in no_model
     assert "has no file or folder 'gone'" in no_file
+
+
+def test_a_partly_filled_cache_is_completed_or_refused(hub, tmp_path):
+    hub.load("owner/model")
+    (config,) = tmp_path.glob("hub/*/snapshots/*/generation_config.json")
+    config.unlink()
+    assert "only some of the tokenizer's files" in hub.load("owner/model", HF_HUB_OFFLINE="1")[0]
+    next(tmp_path.glob(f"assets/**/{COMMIT}")).unlink()
+    names = "owner/model", "owner/model/tokenizer.json"
+    whole, one_file = hub.load(*names, HF_HUB_OFFLINE="1")
+    assert whole.endswith(f"load {config.parent}") and one_file == "3 []"
+    assert hub.load("owner/model") == ["3 [2]"]

@@ -51,8 +51,12 @@ def fetch(repository: str, path: str, revision: str) -> Location:
     except Exception as error:  # the client lets its HTTP library's own classes through
         if snapshot is None:
             raise _unavailable(error) from None
-        present = [file.relative_to(snapshot).as_posix() for file in snapshot.rglob("*")]
-        return _plan(snapshot, [name for name in present if (snapshot / name).is_file()], path)[0]
+        if (found := _without_hub(snapshot, path)) is None:
+            raise LoadError(
+                f"the hub cannot be reached ({_cause(error)}), and its cache seems to hold only "
+                f"some of the tokenizer's files; to use them as they are, load {snapshot / path}"
+            ) from None
+        return found
 
     listing = [sibling.rfilename for sibling in model.siblings or ()]
     location, needed = _plan(Path(), listing, path)
@@ -69,6 +73,21 @@ def fetch(repository: str, path: str, revision: str) -> Location:
     with suppress(OSError):  # without it, the next load only asks again
         _save(_listing_file(snapshot), "\n".join(listing))
     return _plan(snapshot, listing, path)[0]
+
+
+def _without_hub(snapshot: Path, path: str) -> Location | None:
+    """What another library has cached, unless it shows signs of having fetched single files."""
+    if _listing_file(snapshot).is_file():  # and a file that it lists has been found missing
+        return None
+    present = [file.relative_to(snapshot).as_posix() for file in snapshot.rglob("*")]
+    location, needed = _plan(snapshot, [n for n in present if (snapshot / n).is_file()], path)
+    if not location.is_folder or str(location.file).lower().endswith(".gguf"):
+        return location
+    names = {posixpath.basename(name) for name in needed}
+    if location.file is None:
+        return location if config.TOKENIZER in names else None
+    known_absent = snapshot.parent.parent / ".no_exist" / snapshot.name / path / config.TOKENIZER
+    return location if names.intersection(config.FILE_NAMES) or known_absent.exists() else None
 
 
 @contextmanager
@@ -111,9 +130,12 @@ def _save(path: Path, text: str) -> None:
     draft.replace(path)
 
 
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
 def _unavailable(error: Exception) -> LoadError:
-    cause = str(error).strip().partition("\n")[0] or type(error).__name__
     return LoadError(
-        f"there is no such file or folder, and the hub did not give it ({cause}); check the name "
-        "and the connection, and for a gated or private model run `hf auth login`"
+        f"there is no such file or folder, and the hub did not give it ({_cause(error)}); check "
+        "the name and the connection, and for a gated or private model run `hf auth login`"
     )
