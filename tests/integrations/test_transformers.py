@@ -300,3 +300,16 @@ def test_iterating_while_another_thread_generates(tok):
         thread.join()
     with pytest.raises(ts.GenerationError, match="no text came"):
         list(Streamer(tok, timeout=0.01))
+
+
+def test_in_a_loop_of_the_users_own_a_prompt_may_be_one_token_longer_than_the_last(tok):
+    def allowed(ids):
+        return processor(ids, torch.zeros(1, len(tok))).isfinite().tolist()
+
+    processor = LogitsProcessor(tok, ts.regex("cat|dog"))
+    prompt = tok.encode("My pet")
+    at_start = allowed(torch.tensor([prompt]))
+    assert allowed(torch.tensor([prompt + tok.encode(":")]).numpy()) == at_start
+    assert allowed(torch.tensor([prompt + tok.encode(":") + tok.encode("c")])) != at_start
+    with pytest.raises(ts.ArgumentError, match="rows, length"):
+        allowed(torch.tensor(prompt))

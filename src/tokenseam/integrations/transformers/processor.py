@@ -24,6 +24,17 @@ def as_list(constraint: Constraints | None) -> list[Constraint | None]:
     return list(constraint)
 
 
+def _none_was_sampled(cursors: list[Cursor]) -> bool:
+    """Whether every constrained row has just taken a masked token, as only a new prompt can."""
+    found = False
+    for cursor in cursors:
+        if cursor.matcher is not None:
+            if cursor.astray != 1 or cursor.matcher.is_finished:
+                return False
+            found = True
+    return found
+
+
 class LogitsProcessor(transformers.LogitsProcessor):  # type: ignore[misc]
     """For `generate(logits_processor=[...])`, under any decoding method and any number of calls.
 
@@ -76,11 +87,18 @@ class LogitsProcessor(transformers.LogitsProcessor):  # type: ignore[misc]
 
     def __call__(self, input_ids: Any, scores: Any) -> Any:
         (call, tracker, masker), is_drafting = self._runs.current()
+        if getattr(input_ids, "ndim", None) != 2:
+            raise ArgumentError("input_ids must be a tensor or array shaped [rows, length]")
         if input_ids.shape[1] < (call.prompt_length or 0):
             return scores
         if is_drafting and call.foreign_assistant:
             return scores
-        cursors = tracker.follow(input_ids.numpy() if input_ids.is_cpu else input_ids)
+        cursors = tracker.follow(
+            input_ids.numpy() if getattr(input_ids, "is_cpu", False) else input_ids
+        )
+        if call.prompt_length is None and _none_was_sampled(cursors):
+            self.reset()
+            return self(input_ids, scores)
         if call.padding is not None:
             self._check_taken(cursors, call.padding)
         if call.keeps_scores:
