@@ -326,3 +326,14 @@ def test_an_error_names_the_cause(source, messages, message, small):
 def test_without_a_template_the_error_says_how_to_give_one():
     with pytest.raises(ts.EncodeError, match="chat_template="):
         tokenizers.load("gpt2").encode_chat(HELLO)
+
+
+def test_what_cannot_be_encoded_is_treated_as_in_encode():
+    def encode(text, **options):
+        return tok.encode_chat([{"role": "user", "content": text}] * 2, **options)
+
+    tok = tokenizers.load("smollm2")
+    with pytest.raises(ts.EncodeError, match='errors="ignore"'):
+        encode("a\x04")
+    assert encode("a\ud800", errors="replace") == encode("a\ufffd")
+    assert encode("\ud800" * 20 + "<|im_end|>\x04", errors="ignore") == encode("<|im_end|>")

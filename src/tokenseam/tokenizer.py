@@ -124,10 +124,12 @@ class Tokenizer:
         """The natural ids of text that follows other text: no dummy space, no control token."""
         return self._encoder.encode_continuation(data)
 
-    def encode_rendered(self, text: str, plain: Sequence[tuple[int, int]]) -> list[int]:
+    def encode_rendered(
+        self, text: str, plain: Sequence[tuple[int, int]], errors: "Errors" = "strict"
+    ) -> list[int]:
         """Encodes with `parse_special` and nothing added, but for the (start, end) spans of
         `plain`: no control token or marker is read in or across them."""
-        return self._encoder.encode_rendered(text, plain)
+        return self._encoder.encode_rendered(text, plain, errors)
 
     @cached_property
     def _chat(self) -> "Chat":
@@ -142,6 +144,7 @@ class Tokenizer:
         add_generation_prompt: bool = True,
         *,
         continue_final_message: bool = False,
+        errors: "Errors" = "strict",
         **variables: Any,
     ) -> list[int]:
         """Encodes by the model's chat template, which also gets `variables`. Only what the
@@ -149,7 +152,7 @@ class Tokenizer:
         text, plain = self._chat.render(
             messages, tools, add_generation_prompt, continue_final_message, variables
         )
-        return self._chat.with_one_bos(self.encode_rendered(text, plain))
+        return self._chat.with_one_bos(self.encode_rendered(text, plain, errors))
 
     @cached_property
     def _decoder(self) -> Decoder:

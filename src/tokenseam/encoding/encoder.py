@@ -130,10 +130,12 @@ class Encoder:
             self.run(worker, source, 0, _CONTROL, "strict", continues=True, is_open=True)
             return worker.id_list()
 
-    def encode_rendered(self, text: str, plain: Sequence[tuple[int, int]]) -> list[int]:
-        source = self.source(text, "strict")
+    def encode_rendered(
+        self, text: str, plain: Sequence[tuple[int, int]], errors: Errors
+    ) -> list[int]:
+        source = self.source(text, errors)
         with self.worker() as worker:
             worker.load(source.text)
-            worker.mark_plain(plain)
-            self.run(worker, source, 0, _CONTROL | stage.MARKER, "strict", is_rendered=True)
+            worker.mark_plain(source.in_text(plain))
+            self.run(worker, source, 0, _CONTROL | stage.MARKER, errors, is_rendered=True)
             return worker.id_list()

@@ -1,7 +1,8 @@
 """Input that is not plain text: bytes, lone surrogates, and characters that have no token."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Final, Literal
 
@@ -104,6 +105,13 @@ class Source:
             places = list(accumulate(sizes, initial=0))
             spans = [(places[low], places[high]) for low, high in spans]
         return spans
+
+    def in_text(self, spans: Sequence[tuple[int, int]]) -> Sequence[tuple[int, int]]:
+        """Spans of a `str` as spans of `text`, which lacks the surrogates that were dropped."""
+        if len(self.text) == len(self._original):
+            return spans
+        gone = [found.start() for found in re.finditer(_SURROGATE, self._original)]
+        return [(a - bisect_left(gone, a), b - bisect_left(gone, b)) for a, b in spans]
 
     def no_token(self, at: int) -> EncodeError:
         char = self.text[at]
