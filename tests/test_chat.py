@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tokenseam as ts
@@ -313,6 +314,7 @@ def test_a_template_runs_within_bounds(source, small, monkeypatch):
         ("a", [], "messages is empty"),
         ("a", ["Hi"], r"messages\[0\] must be a dict"),
         ("a", [*HELLO, {"content": "Hi"}], r'messages\[1\] needs a "role"'),
+        ("a", [{"role": "user", "content": b"Hi"}], r"messages\[0\] is bytes"),
         ("a\n{% if %}", HELLO, "line 2 of the chat template"),
         ("a\n{{ messages[0].content + 1 }}", HELLO, "line 2 of the chat template fails"),
         ("{{ raise_exception('Roles must alternate') }}", HELLO, "refuses.*Roles must alternate"),
@@ -337,3 +339,15 @@ def test_what_cannot_be_encoded_is_treated_as_in_encode():
         encode("a\x04")
     assert encode("a\ud800", errors="replace") == encode("a\ufffd")
     assert encode("\ud800" * 20 + "<|im_end|>\x04", errors="ignore") == encode("<|im_end|>")
+
+
+@pytest.mark.parametrize("option", [{"chat_template": "b"}, {"tokenize": False}, {"max_length": 1}])
+def test_an_option_of_transformers_is_not_ignored(option, small):
+    with pytest.raises(ts.ArgumentError, match=f"no {next(iter(option))}="):
+        small("a").encode_chat(HELLO, **option)
+
+
+def test_parts_in_an_array_are_read_like_a_list(small):
+    tok = small("{% for part in messages[0].content %}{{ part.text }}{% endfor %}")
+    content = np.array([{"text": "a"}, {"text": "b"}])
+    assert tok.decode(tok.encode_chat([{"role": "user", "content": content}])) == "ab"

@@ -20,6 +20,13 @@ _ROLES = {
         "observation",
     )
 }
+# transformers' apply_chat_template has these, and a template would ignore them without a word.
+_FOREIGN_OPTIONS = {
+    "chat_template": "give it to ts.load",
+    "tokenize": "it gives ids, and tok.decode(ids, skip_special=False) their text",
+    **dict.fromkeys(["truncation", "max_length", "padding"], "cut or pad the list that it gives"),
+    **dict.fromkeys(["return_tensors", "return_dict"], "it gives a list of ids"),
+}
 _SCALARS = frozenset([str, int, float, bool, type(None)])
 _END_OF_PREFILL = "\U0010fffdprefill\U0010fffd "
 
@@ -43,6 +50,8 @@ class Chat:
         variables: Mapping[str, Any],
     ) -> tuple[str, list[tuple[int, int]]]:
         """The prompt, and the spans of it that the template did not write."""
+        for name in variables.keys() & _FOREIGN_OPTIONS.keys():
+            raise ArgumentError(f"encode_chat has no {name}=; {_FOREIGN_OPTIONS[name]}")
         try:
             listed = _messages(messages)
             if tools is not None:
@@ -104,8 +113,12 @@ def _plain(value: Any) -> Any:
         return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
     if callable(getattr(kind, "model_dump", None)):  # Pydantic
         return _plain(value.model_dump())
-    if kind.__module__ == "numpy" and getattr(value, "shape", None) == ():
-        return _plain(value.item())
+    if (
+        kind.__module__ == "numpy"
+        and hasattr(value, "tolist")
+        and (value.shape == () or value.dtype.kind in "OU")
+    ):
+        return _plain(value.tolist())  # pandas gives a column's lists as arrays of objects
     return f"<{kind.__name__}>"  # an image or a sound, whose presence is all that a template reads
 
 
@@ -128,6 +141,8 @@ def _messages(given: Any) -> list[dict[str, Any]]:
     for number, message in enumerate(messages):
         if None in message.values():
             message = {key: value for key, value in message.items() if value is not None}
+        if isinstance(given[number], Mapping) and isinstance(given[number].get("content"), bytes):
+            raise ArgumentError(f"the content of messages[{number}] is bytes; decode it first")
         role = message.get("role")
         if not isinstance(role, str):
             raise ArgumentError(f'messages[{number}] needs a "role", such as "user"')
