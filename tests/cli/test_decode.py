@@ -1,5 +1,6 @@
 import os
 import random
+import shlex
 import signal
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from functools import partial
 import pytest
 
 import tokenseam as ts
-from tests.cli.running import run, start
+from tests.cli.running import COMMAND, run, start
 from tokenseam.cli.decode import _batches
 
 GPT2 = "openai-community/gpt2"
@@ -86,3 +87,14 @@ def test_help_imports_nothing_heavy():
     program = "import sys; from tokenseam.cli.main import *; application(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"numpy", "huggingface_hub", "rich", "torch", "tokenseam.tokenizer"} & set(modules)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "words",
+    [f"decode {GPT2} 505 >&-", f"inspect {GPT2} <&-", "decode gone.json 2>&-", "--version >&-"],
+)
+def test_a_closed_stream_is_bad_input(words):
+    done = subprocess.run(f"{shlex.join(COMMAND)} {words}", shell=True, capture_output=True)
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert done.stderr == b"tokenseam: error: Bad file descriptor\n" * ("2>" not in words)

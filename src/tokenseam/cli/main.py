@@ -31,10 +31,24 @@ BROKEN_PIPE = 141
 
 
 def main(arguments: list[str] | None = None) -> None:
+    _replace_closed_streams()
     for stream, errors in (sys.stdout, "strict"), (sys.stderr, "backslashreplace"):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=errors, newline="\n")
-    application()(arguments, prog_name="tokenseam", windows_expand_args=False)
+    try:
+        application()(arguments, prog_name="tokenseam", windows_expand_args=False)
+    except OSError as error:  # in printing the help or the version
+        sys.exit(_report(error))
+
+
+def _replace_closed_streams() -> None:
+    """Python makes such a stream None. This one fails as a closed one does, when it is used."""
+    if sys.stdin is None:
+        sys.stdin = open(os.open(os.devnull, os.O_WRONLY))  # noqa: SIM115
+    if sys.stdout is None:
+        sys.stdout = open(os.open(os.devnull, os.O_RDONLY), "w")  # noqa: SIM115
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
 
 
 def script() -> None:
@@ -93,11 +107,15 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
             note("interrupted")
             raise typer.Exit(INTERRUPTED) from None
         except (tokenseam.Error, OSError, MemoryError) as error:
-            note(f"error: {_describe(error)}")
-            _drop_unwritten_output()
-            raise typer.Exit(BAD_INPUT) from None
+            raise typer.Exit(_report(error)) from None
 
     return run
+
+
+def _report(error: Exception) -> int:
+    note(f"error: {_describe(error)}")
+    _drop_unwritten_output()
+    return BAD_INPUT
 
 
 def _describe(error: Exception) -> str:
