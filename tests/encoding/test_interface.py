@@ -171,7 +171,7 @@ def test_a_long_heap_of_marks_is_put_in_order():
     assert tokenizers.load("gpt-neox").encode(text) == library("gpt-neox").encode(text).ids
 
 
-def test_the_cache_starts_afresh_when_it_is_full():
+def test_more_words_than_the_cache_holds():
     tok, rng = ts.load(tokenizers.path("gpt2")), random.Random(0)
     words = " ".join(
         ["".join(rng.choices("etaoinshr", k=rng.randint(5, 14))) for _ in range(10**5)]

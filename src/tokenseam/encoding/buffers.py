@@ -22,13 +22,13 @@ _HUGE_PAGE: Final = 1 << 21
 def zeroed(size: int, is_dense: bool) -> bytearray | mmap.mmap:
     """Zero bytes. A block that is not dense takes memory only where it is touched.
 
-    Huge pages pay for a table that is read at random, but in a virtual machine they can take too
-    long to get for a buffer that is read in order.
+    Huge pages pay only for a table that is read at random and outgrows the TLB: in a virtual
+    machine each can take milliseconds to get.
     """
     if size < _MAPPED:
         return bytearray(size)
     is_tuned = is_dense and hasattr(mmap, "MADV_HUGEPAGE")
-    if is_tuned and size < _HUGE_PAGE:
+    if is_tuned and size <= 2 * _HUGE_PAGE:
         return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
     # ACCESS_COPY keeps a forked child's writes from its parent.
     block = mmap.mmap(-1, size + -size % _HUGE_PAGE, access=mmap.ACCESS_COPY)

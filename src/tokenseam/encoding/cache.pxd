@@ -6,7 +6,7 @@ from tokenseam.native cimport I32, U16, U64
 
 ctypedef unsigned long long Word
 
-cdef Py_ssize_t _SHORT, _PACKED, _LONG, _WIDE, _FIRST_BITS, _MOST_BITS, _MOST_PROBES, _MOST_ARENA, _BATCH
+cdef Py_ssize_t _SHORT, _PACKED, _LONG, _WIDE, _FIRST_BITS, _MOST_BITS, _MOST_ARENA, _BATCH
 cdef Word _LOW_BYTES, _NOT_ASCII, _HASHED, _NO_LEVEL, _IDS, _WORD, _MIX_0, _MIX_1, _MIX_2
 
 @cython.final
@@ -14,14 +14,14 @@ cdef class Cache:
     cdef Buffer narrow, padding, arena, table, keys, values, slots, fresh
     cdef I32 chars
     cdef bint has_wide, is_latin
-    cdef Py_ssize_t shift, free, nowhere
+    cdef Py_ssize_t shift, credit, unfilled
     cdef int _start(self, Py_ssize_t bits) except -1
-    @cython.locals(home=Py_ssize_t, probe=Py_ssize_t, second=Word, low=Py_ssize_t, at=Py_ssize_t, count=Py_ssize_t, bits=Py_ssize_t)
+    @cython.locals(slot=Py_ssize_t, second=Word, at=Py_ssize_t, bits=Py_ssize_t)
     cdef int _make_room(self) except -1
     cdef int read(self, I32 chars, Py_ssize_t count) except -1 nogil
-    @cython.locals(slot=Py_ssize_t, start=Py_ssize_t, length=Py_ssize_t, level=Word)
+    @cython.locals(slot=Py_ssize_t, start=Py_ssize_t, length=Py_ssize_t, level=Word, is_clogged=bint)
     cdef int look(self, I32 items, Py_ssize_t count) except -1 nogil
-    @cython.locals(home=Py_ssize_t, start=Py_ssize_t, stop=Py_ssize_t, level=Word, is_hashed=bint)
+    @cython.locals(home=Py_ssize_t, slot=Py_ssize_t, probe=Py_ssize_t, start=Py_ssize_t, stop=Py_ssize_t, level=Word, is_hashed=bint)
     cdef Py_ssize_t _find(self, I32 items, Py_ssize_t item, Py_ssize_t key) except -1 nogil
     cdef inline bint _has_wide(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     @cython.locals(seen=Word)

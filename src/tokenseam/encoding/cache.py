@@ -8,8 +8,9 @@ ids. A count of 0 means that the ids are in the arena, or not known. Any other t
 hash, the place of its characters in the arena, and its length.
 
 A block of items is looked up at once, so that their waits for memory overlap. An item that is new
-gets an entry with no ids, which the model may then `fill`. The table grows to a bound and then
-starts afresh.
+gets an entry with no ids, which the model may then `fill`. An item is at its home or in the other
+entry of that cache line, which a new item takes over if both are in use. The table starts afresh
+when the arena is full, or when too many entries never got ids.
 """
 
 import sys
@@ -31,7 +32,6 @@ _NO_LEVEL = 3 << 62  # that of an added token, which never gets an entry
 _IDS = (1 << 62) - 1
 _FIRST_BITS = 13
 _MOST_BITS = 19
-_MOST_PROBES = 64
 _MOST_ARENA = 1 << 22
 _BATCH = 128
 _WORD = 0xFFFFFFFFFFFFFFFF
@@ -56,35 +56,31 @@ class Cache:
 
     def _start(self, bits: int) -> int:
         self.table = Buffer((8 << bits) - 64)  # Its slack makes it a whole number of pages.
-        self.nowhere = 0  # an entry with a key that no text has, and no ids
-        self.table.longs[3] = _NO_LEVEL
+        self.table.longs[3] = _NO_LEVEL  # Entry 0 is for items that have none.
         self.shift = 64 - bits
-        self.free = (1 << bits) // 2
+        self.unfilled = 0
+        # New entries until it grows. A large table must have been replaced a few times over.
+        self.credit = 1 << bits >> 2 if bits == _FIRST_BITS else 4 << bits
         return 0
 
     def _make_room(self) -> int:
         bits, old = 64 - self.shift, self.table
-        if bits == _MOST_BITS or self.arena.size > _MOST_ARENA:
+        if self.credit > 0:
             self.arena.size = 0
             return self._start(bits)
-        self._start(bits + (4 if bits == _FIRST_BITS else 1))
+        if bits == _MOST_BITS:
+            self.credit = 4 << bits
+            return 0
+        self._start(min(bits + 4, _MOST_BITS))
         source, entries = old.longs, self.table.longs
-        used = self.keys.ints
-        for low in range(0, 4 << bits, 1024):
-            count = 0
-            for at in range(max(low, 4), low + 1024, 4):
-                used[count] = at
-                count += source[at + 3] != 0
-            for turn in range(count):
-                at = used[turn]
+        for at in range(4, 4 << bits, 4):
+            if source[at + 3] & _IDS:
                 second = 0 if source[at + 2] >> 48 == 0xD801 else source[at + 1]
                 mixed = _mixed(source[at], second, source[at + 2], source[at + 3] >> 62)
-                home, probe = mixed >> self.shift << 2, 0
-                while entries[(home ^ probe) + 3]:
-                    probe += 4
-                for part in range(4):
-                    entries[(home ^ probe) + part] = source[at + part]
-                self.free -= 1
+                slot = mixed >> self.shift << 2
+                slot ^= 4 * (entries[slot + 3] != 0)
+                for part in range(4 if slot else 0):
+                    entries[slot + part] = source[at + part]
         return 0
 
     def read(self, chars: I32, count: int) -> int:
@@ -103,7 +99,8 @@ class Cache:
 
     def look(self, items: I32, count: int) -> int:
         """Finds the entries of a block of items: (start, stop, tag), as the Speller has them."""
-        if self.free < count or self.arena.size > _MOST_ARENA:
+        is_clogged = self.unfilled > 1 << (62 - self.shift) or self.arena.size > _MOST_ARENA
+        if is_clogged or self.credit <= 0:
             with cython.gil:
                 self._make_room()
         if 2 * count > self.values.capacity:
@@ -145,28 +142,18 @@ class Cache:
         return 0
 
     def _find(self, items: I32, item: int, key: int) -> int:
-        """An item's entry, which is made if need be. Probes stay in one cache line at first."""
+        """An item's entry, which is made if need be; or 0. Entries without ids never move."""
         start, stop = items[3 * item], items[3 * item + 1]
         if items[3 * item + 2] > 0 or stop - start > _LONG:
-            return self.nowhere
+            return 0
         keys, entries = self.keys.longs, self.table.longs
         level, is_hashed = keys[key + 3] >> 62, keys[key + 2] >> 48 == 0xD801
         if self.has_wide and not is_hashed and self._has_wide(start, stop):
             self._hash(start, stop, level, key)
             is_hashed = True
         home = keys[key + 3] & 0x7FFFFFFF
-        for probe in range(0, 4 * _MOST_PROBES, 4):
+        for probe in range(0 if is_hashed else 4, 8, 4):
             slot = home ^ probe
-            if not entries[slot + 3]:
-                if is_hashed:
-                    keys[key + 1] = self.arena.size
-                    self._keep(self.chars, start, stop)
-                for part in range(3):
-                    entries[slot + part] = keys[key + part]
-                entries[slot + 3] = level << 62
-                self.free -= 1
-                self.fresh.push(item)
-                return slot
             differs = entries[slot] ^ keys[key] | entries[slot + 2] ^ keys[key + 2]
             if not differs | entries[slot + 3] >> 62 ^ level and (
                 self._is_kept(entries[slot + 1], start, stop)
@@ -175,13 +162,25 @@ class Cache:
             ):
                 if not (entries[slot + 3] & _IDS and entries[home + 3] & _IDS):
                     return slot
-                # What is asked for moves home, or a word that comes late would always be slow.
-                # At worst the other entry is lost, and is learned again.
-                for part in range(4):
+                for part in range(4):  # What is asked for moves home, where it is found fastest.
                     word = entries[home + part]
                     entries[home + part], entries[slot + part] = entries[slot + part], word
                 return home
-        return self.nowhere
+        slot = home ^ 4 * (entries[home + 3] != 0)
+        if entries[slot + 3] and not entries[slot + 3] & _IDS:
+            slot = home
+            if not entries[slot + 3] & _IDS:
+                return 0
+        if is_hashed:
+            keys[key + 1] = self.arena.size
+            self._keep(self.chars, start, stop)
+        for part in range(3):
+            entries[slot + part] = keys[key + part]
+        entries[slot + 3] = level << 62
+        self.credit -= 1
+        self.unfilled += 1
+        self.fresh.push(item)
+        return slot
 
     def _has_wide(self, start: int, stop: int) -> bool:
         for at in range(start, stop):  # noqa: SIM110
@@ -279,6 +278,7 @@ class Cache:
             value = count << 32 | self.arena.size
             self._keep(ids, start, stop)
         entries, slot = self.table.longs, self.slots.ints[item]
+        self.unfilled -= 1
         entries[slot + 3] |= value * (0 < count <= 0xFFFF)
         self.values.longs[item] = entries[slot + 3]
         return 0
