@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+import tokenseam as ts
 from tests.audit import small
 from tests.cli.running import run, start
 from tests.formats.samples import gguf_file, write
@@ -90,3 +91,22 @@ def test_an_inexact_conversion_is_refused_or_exits_1(capfd, folder, tmp_path):
     assert status == 2 and "--inexact" in err and not (tmp_path / "a.gguf").exists()
     assert run(capfd, "convert", folder, tmp_path / "a.gguf", "--inexact")[0] == 1
     assert (tmp_path / "a.gguf").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "rest"),
+    [
+        ("encode", ["<e>", "--parse-special"]),
+        ("inspect", ["<e>", "--parse-special"]),
+        ("decode", [2000, "--keep-special"]),
+        ("check", []),
+    ],
+)
+def test_every_command_takes_what_a_rank_file_leaves_out(capfd, folder, command, rest):
+    ranks = ts.convert(folder, folder / "a.tiktoken")
+    status, _, err = run(capfd, command, ranks.path, *rest)
+    assert status == 2 and "pass --pattern and --special-tokens as" in err
+    write(folder, special_json={"<e>": 2000})
+    options = "--pattern", ranks.pattern, "--special-tokens", folder / "special.json"
+    status, out, _ = run(capfd, command, ranks.path, *rest, *options)
+    assert status == 0 and any(sign in out for sign in ("2000", "<e>", "2,001 ids"))

@@ -7,8 +7,14 @@ import typer
 
 import tokenseam
 from tokenseam.cli.console import write, write_json
-from tokenseam.cli.diff import special_tokens_in
-from tokenseam.cli.options import AsJson, EosIds, Pattern, PreTokenizer
+from tokenseam.cli.options import (
+    AsJson,
+    EosIds,
+    Pattern,
+    PreTokenizer,
+    SpecialTokens,
+    load_tokenizer,
+)
 from tokenseam.cli.progress import progress_bar
 
 
@@ -27,21 +33,12 @@ def command(
     ] = False,
     as_json: AsJson = False,
     pattern: Pattern = None,
-    special_tokens: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A JSON object of a rank file's spellings and ids."),
-    ] = None,
+    special_tokens: SpecialTokens = None,
     pre_tokenizer: PreTokenizer = None,
     eos_ids: EosIds = None,
 ) -> None:
     """Write a tokenizer as tokenizer.json, a GGUF vocabulary or tiktoken ranks, and verify it."""
-    tokenizer = tokenseam.load(
-        source,
-        pattern=pattern,
-        special_tokens=special_tokens_in(special_tokens),
-        pre_tokenizer=pre_tokenizer,
-        eos_ids=eos_ids or None,
-    )
+    tokenizer = load_tokenizer(source, pattern, special_tokens, pre_tokenizer, eos_ids)
     with progress_bar("Verifying") as progress:
         result = tokenseam.convert(
             tokenizer, out, overwrite=force, exact=not inexact, progress=progress

@@ -9,7 +9,14 @@ from typing import Annotated
 import typer
 
 from tokenseam.cli.console import text_argument, write
-from tokenseam.cli.options import EosIds, Pattern, PreTokenizer, Source, load_tokenizer
+from tokenseam.cli.options import (
+    EosIds,
+    Pattern,
+    PreTokenizer,
+    Source,
+    SpecialTokens,
+    load_tokenizer,
+)
 from tokenseam.errors import ArgumentError, TokenError
 
 _SEPARATORS = bytes.maketrans(b"[],;\t\n\r\v\f", b" " * 9)
@@ -36,13 +43,12 @@ def command(
         bool, typer.Option("--keep-special", help="Show control tokens by their spelling.")
     ] = False,
     pattern: Pattern = None,
+    special_tokens: SpecialTokens = None,
     pre_tokenizer: PreTokenizer = None,
     eos_ids: EosIds = None,
 ) -> None:
     """Turn token ids into text, as they arrive."""
-    tokenizer = load_tokenizer(
-        source, pattern=pattern, pre_tokenizer=pre_tokenizer, eos_ids=eos_ids
-    )
+    tokenizer = load_tokenizer(source, pattern, special_tokens, pre_tokenizer, eos_ids)
     stream = tokenizer.stream(
         stop=[text_argument(text, "--stop") for text in stop or ()],
         skip_special=not keep_special,

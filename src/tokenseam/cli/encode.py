@@ -2,13 +2,11 @@
 
 import codecs
 import os
-import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO
@@ -16,7 +14,19 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 import typer
 
 from tokenseam.cli.console import note, printable
-from tokenseam.cli.options import Pattern, PreTokenizer, Source, load_tokenizer
+from tokenseam.cli.options import (
+    AddSpecial,
+    Errors,
+    OnErrors,
+    ParseSpecial,
+    Pattern,
+    PreTokenizer,
+    Source,
+    SpecialTokens,
+    Text,
+    load_tokenizer,
+    naming_options,
+)
 from tokenseam.errors import ArgumentError, EncodeError
 
 if TYPE_CHECKING:
@@ -29,20 +39,9 @@ _STANDARD = Path("-")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
-class Errors(StrEnum):
-    STRICT = "strict"
-    REPLACE = "replace"
-    IGNORE = "ignore"
-
-
 def command(
     source: Source,
-    text: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[TEXT]", help="The text. Without it or --file, standard input is read."
-        ),
-    ] = None,
+    text: Text = None,
     files: Annotated[
         list[Path] | None,
         typer.Option("--file", "-f", metavar="FILE", help="Encode this file. Repeatable."),
@@ -56,19 +55,14 @@ def command(
             "--output", "-o", metavar="FILE", help="Write here; *.npy gets an int32 array."
         ),
     ] = _STANDARD,
-    add_special: Annotated[
-        bool, typer.Option(help="Add what the tokenizer puts around a text, such as BOS.")
-    ] = True,
-    parse_special: Annotated[
-        bool, typer.Option("--parse-special", help="Read a control token's spelling as that token.")
-    ] = False,
-    errors: Annotated[
-        Errors, typer.Option(help="What to do with input that cannot be encoded.")
-    ] = Errors.STRICT,
+    add_special: AddSpecial = True,
+    parse_special: ParseSpecial = False,
+    errors: OnErrors = Errors.STRICT,
     as_bytes: Annotated[
         bool, typer.Option("--bytes", help="Encode the input's exact bytes, UTF-8 or not.")
     ] = False,
     pattern: Pattern = None,
+    special_tokens: SpecialTokens = None,
     pre_tokenizer: PreTokenizer = None,
 ) -> None:
     """Turn text into token ids, or count them."""
@@ -76,15 +70,14 @@ def command(
     is_array = output.suffix.lower() == ".npy"
     if count and is_array:
         raise ArgumentError("--count gives no ids for a .npy file; leave one of them out")
-    tokenizer = load_tokenizer(source, pattern=pattern, pre_tokenizer=pre_tokenizer)
+    tokenizer = load_tokenizer(source, pattern, special_tokens, pre_tokenizer)
 
     def encode(name: str, chunks: Iterable[bytes]) -> Parts:
         try:
             given = chunks if as_bytes else _decoded(chunks, errors)
             yield from tokenizer.encode_chunks(given, add_special, parse_special, errors.value)
         except EncodeError as error:
-            message = re.sub(r'errors="(\w+)"', r"--errors \1", str(error))
-            raise EncodeError(f"{name}: {message}") from None
+            raise EncodeError(f"{name}: {naming_options(error)}") from None
 
     shares_terminal = output == _STANDARD and not count and sys.stdout.isatty()
     with _writing(output) as out:

@@ -1,7 +1,6 @@
 """`tokenseam inspect`: a text as coloured tokens, on a terminal or as a page."""
 
 import os
-import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -11,8 +10,20 @@ import typer
 
 import tokenseam
 from tokenseam.cli.console import read_text, text_argument, write, write_json
-from tokenseam.cli.encode import Errors
-from tokenseam.cli.options import AsJson, Pattern, PreTokenizer, Source, load_tokenizer
+from tokenseam.cli.options import (
+    AddSpecial,
+    AsJson,
+    Errors,
+    OnErrors,
+    ParseSpecial,
+    Pattern,
+    PreTokenizer,
+    Source,
+    SpecialTokens,
+    Text,
+    load_tokenizer,
+    naming_options,
+)
 from tokenseam.errors import ArgumentError, EncodeError
 
 
@@ -24,28 +35,18 @@ class When(StrEnum):
 
 def command(
     source: Source,
-    text: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[TEXT]", help="The text. Without it or --file, standard input is read."
-        ),
-    ] = None,
+    text: Text = None,
     file: Annotated[
         Path | None, typer.Option("--file", "-f", metavar="FILE", help="Inspect this file.")
     ] = None,
     html: Annotated[bool, typer.Option("--html", help="Print a self-contained page.")] = False,
     as_json: AsJson = False,
     color: Annotated[When, typer.Option(help="By default, on a terminal.")] = When.AUTO,
-    add_special: Annotated[
-        bool, typer.Option(help="Add what the tokenizer puts around a text, such as BOS.")
-    ] = True,
-    parse_special: Annotated[
-        bool, typer.Option("--parse-special", help="Read a control token's spelling as that token.")
-    ] = False,
-    errors: Annotated[
-        Errors, typer.Option(help="What to do with input that cannot be encoded.")
-    ] = Errors.STRICT,
+    add_special: AddSpecial = True,
+    parse_special: ParseSpecial = False,
+    errors: OnErrors = Errors.STRICT,
     pattern: Pattern = None,
+    special_tokens: SpecialTokens = None,
     pre_tokenizer: PreTokenizer = None,
 ) -> None:
     """Show a text's tokens, with their ids, bytes and offsets."""
@@ -53,7 +54,7 @@ def command(
         raise ArgumentError("--html and --json are two kinds of output; leave one of them out")
     if text is not None and file is not None:
         raise ArgumentError("there is both a TEXT and a --file; leave one of them out")
-    tokenizer = load_tokenizer(source, pattern=pattern, pre_tokenizer=pre_tokenizer)
+    tokenizer = load_tokenizer(source, pattern, special_tokens, pre_tokenizer)
     given = read_text(file or Path("-")) if text in (None, "-") else text_argument(text, "TEXT")
     try:
         view = tokenseam.inspect(
@@ -64,7 +65,7 @@ def command(
             errors=errors.value,
         )
     except EncodeError as error:
-        raise EncodeError(re.sub(r'errors="(\w+)"', r"--errors \1", str(error))) from None
+        raise EncodeError(naming_options(error)) from None
     if as_json:
         write_json(view.as_dict())
     elif html:
