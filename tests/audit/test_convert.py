@@ -313,3 +313,13 @@ def test_what_llama_cpp_takes_for_control_by_its_spelling_stays_text(tmp_path):
     result = ts.convert(small.saved_gguf(tmp_path, keys), tmp_path / "a.json")
     assert "special-by-spelling" in {finding.code for finding in result.findings}
     assert [token.content for token in ts.load(result.path).spec.added_tokens] == [small.END]
+
+
+def test_runs_of_spaces_stay_spaces_in_the_closest_gguf(tmp_path):
+    gemma_style = {"add_dummy_prefix": False, "user_defined_symbols": "▁▁,▁▁▁,<b>"}
+    tok = small.saved_sentencepiece(tmp_path, **small.LLAMA_STYLE | gemma_style)
+    result = ts.convert(tok, tmp_path / "a.gguf", exact=False)
+    text = "if a:\n       <b>  😊"
+    with closing(LlamaCpp(result.path)) as model:
+        assert model.encode(text, False) == tok.encode(text, False)
+        assert model.model.detokenize(tok.encode(text, False)).decode() == text

@@ -9,6 +9,7 @@ from typing import Any, Final
 from tokenseam import spec as data
 from tokenseam.errors import ConvertError
 from tokenseam.formats import gguf_special
+from tokenseam.formats.draft import numbers_of
 from tokenseam.formats.gguf_splits import RULES
 from tokenseam.formats.writers.merges import merges_of
 from tokenseam.formats.writers.spelling import merge_pairs, spellings, word_pieces
@@ -74,6 +75,11 @@ def write_gguf(spec: TokenizerSpec, pre_tokenizer: str | None) -> bytes:
             types[token.id] = PieceType.CONTROL
         if types[token.id] != PieceType.NORMAL:
             names[token.id] = token.content
+    for token_id in numbers_of(types, PieceType.USER_DEFINED):
+        # llama.cpp reads and writes such a token as it is, as with Gemma's runs of spaces.
+        spaced = names[token_id].replace("▁", " ")
+        if spaced.encode() == spec.vocabulary.token_bytes(token_id):
+            names[token_id] = spaced
     for token_id, name in enumerate(names):
         if not name or spec.model.pieces.types[token_id : token_id + 1] == bytes(
             [PieceType.UNUSED]
