@@ -260,3 +260,16 @@ def test_a_decoder_that_forgets_byte_fallback(tmp_path, quick):
     document = json.loads((tmp_path / "a.json").read_bytes())
     document["decoder"]["decoders"].remove({"type": "ByteFallback"})
     assert faults(ts.check(small.saved(tmp_path / "b", document))) == {"garbled"}
+
+
+def test_byte_fallback_that_a_converter_left_off(tmp_path, quick):
+    tok = small.saved_sentencepiece(tmp_path, **small.LLAMA_STYLE)
+    file = tmp_path / "tokenizer.json"
+    ts.convert(tok, file)
+    assert ts.check(file).ok
+    document = json.loads(file.read_bytes())
+    document["model"]["byte_fallback"] = False
+    file.write_text(json.dumps(document))
+    (fault,) = ts.check(file).faults
+    assert fault.code == "unused-bytes"
+    assert ts.load(file).encode(fault.text) != tok.encode(fault.text)

@@ -31,6 +31,7 @@ def check_table(spec: TokenizerSpec) -> Iterator[Finding]:
     tokens, kinds = strings(table), table.kinds
     missing = _missing_bytes(spec, tokens)
     yield from _bytes(spec, missing)
+    yield from _unused_bytes(spec)
     partial = [n for n, token in enumerate(tokens) if type(utf8_or_bytes(token)) is bytes]
     yield from about(
         table,
@@ -100,6 +101,20 @@ def _bytes(spec: TokenizerSpec, missing: list[int]) -> Iterator[Finding]:
         message += ", but no UTF-8 text holds them"
         advice = "Encode only well-formed text."
         yield Finding("missing-bytes", "note", message, example, advice, len(missing))
+
+
+def _unused_bytes(spec: TokenizerSpec) -> Iterator[Finding]:
+    pieces = spec.model.pieces
+    if pieces.byte_level or getattr(spec.model, "byte_fallback", True):
+        return
+    spellings = set(strings(pieces))
+    if spellings.issuperset(b"<0x%02X>" % byte for byte in range(0x80, 0xC0)):
+        ideographs = map(chr, range(0x4E00, 0xA000))  # no normalizer changes them
+        text = next((char for char in ideographs if char.encode() not in spellings), "\U0010fffd")
+        message = "the vocabulary has byte tokens, but the model does not fall back on them"
+        example = f"{quoted(text)} has no token, and is not spelled in bytes"
+        advice = f"Turn byte_fallback on, if the format has it. {_CONVERT_AGAIN}"
+        yield Finding("unused-bytes", "fault", message, example, advice, text=text)
 
 
 def _is_damaged(tokens: list[bytes], replaced: list[int], missing: list[int], partial: int) -> bool:
