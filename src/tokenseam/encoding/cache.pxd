@@ -11,7 +11,7 @@ cdef Word _LOW_BYTES, _NOT_ASCII, _HASHED, _NO_LEVEL, _IDS, _WORD, _MIX_0, _MIX_
 
 @cython.final
 cdef class Cache:
-    cdef Buffer narrow, padding, arena, table, keys, values, slots, fresh
+    cdef Buffer narrow, padding, arena, table, keys, values, slots, longer, fresh
     cdef I32 chars
     cdef bint has_wide, is_latin
     cdef Py_ssize_t shift, credit, unfilled
@@ -19,8 +19,12 @@ cdef class Cache:
     @cython.locals(slot=Py_ssize_t, second=Word, at=Py_ssize_t, bits=Py_ssize_t)
     cdef int _make_room(self) except -1
     cdef int read(self, I32 chars, Py_ssize_t count) except -1 nogil
-    @cython.locals(slot=Py_ssize_t, start=Py_ssize_t, length=Py_ssize_t, level=Word, is_clogged=bint)
+    @cython.locals(slot=Py_ssize_t, is_clogged=bint)
     cdef int look(self, I32 items, Py_ssize_t count) except -1 nogil
+    @cython.locals(slot=Py_ssize_t, start=Py_ssize_t, length=Py_ssize_t, level=Word, count=Py_ssize_t)
+    cdef Py_ssize_t _make_keys(self, I32 items, Py_ssize_t low, Py_ssize_t size) noexcept nogil
+    @cython.locals(start=Py_ssize_t, length=Py_ssize_t, level=Word)
+    cdef void _make_long_key(self, I32 items, Py_ssize_t item, Py_ssize_t key) noexcept nogil
     @cython.locals(home=Py_ssize_t, slot=Py_ssize_t, probe=Py_ssize_t, start=Py_ssize_t, stop=Py_ssize_t, level=Word, is_hashed=bint)
     cdef Py_ssize_t _find(self, I32 items, Py_ssize_t item, Py_ssize_t key) except -1 nogil
     cdef inline bint _has_wide(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil

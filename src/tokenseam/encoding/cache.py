@@ -51,6 +51,7 @@ class Cache:
         self.keys = Buffer(8 * _BATCH)  # a key, and its level << 62 | its home
         self.values = Buffer()  # for each item of the block: its entry's last word, as it was
         self.slots = Buffer()  # and where that entry is, if it had no ids
+        self.longer = Buffer(_BATCH)
         self.fresh = Buffer()  # the items that were new
         self._start(_FIRST_BITS)
 
@@ -107,28 +108,12 @@ class Cache:
             self.values.room(2 * count)
             self.slots.room(self.values.capacity)
         self.fresh.size = 0
-        units, padding, entries = self.narrow.shorts, self.padding.longs, self.table.longs
-        keys, slots, shift, lines = self.keys.longs, self.slots.ints, self.shift, self.table.ints
-        values = self.values.longs
+        entries, keys = self.table.longs, self.keys.longs
+        slots, values = self.slots.ints, self.values.longs
         for low in range(0, count, 128):
             size = min(128, count - low)
-            for at in range(size):
-                start = items[3 * (low + at)]
-                length = items[3 * (low + at) + 1] - start
-                level = 2 + min(items[3 * (low + at) + 2], 1)
-                if length > 12:
-                    if not (length <= _PACKED and self._pack(start, length, level, 4 * at)):
-                        self._hash(start, start + min(length, _LONG), level, 4 * at)
-                    continue
-                first = _four(units, start) | padding[4 * length]
-                second = _four(units, start + 4) | padding[4 * length + 1]
-                third = _four(units, start + 8) | padding[4 * length + 2]
-                slot = _mixed(first, second, third, level) >> shift << 2
-                _expect(lines, 2 * slot)
-                keys[4 * at] = first
-                keys[4 * at + 1] = second
-                keys[4 * at + 2] = third
-                keys[4 * at + 3] = level << 62 | slot
+            for turn in range(self._make_keys(items, low, size)):
+                self._make_long_key(items, low + self.longer.ints[turn], 4 * self.longer.ints[turn])
             for at in range(size):
                 slot = keys[4 * at + 3] & 0x7FFFFFFF
                 if (
@@ -140,6 +125,35 @@ class Cache:
                     slot = self._find(items, low + at, 4 * at)
                 slots[low + at], values[low + at] = slot, entries[slot + 3]
         return 0
+
+    def _make_keys(self, items: I32, low: int, size: int) -> int:
+        """Keys the short items and requests their entries. Returns how many are left `longer`."""
+        units, padding, keys = self.narrow.shorts, self.padding.longs, self.keys.longs
+        shift, lines, count = self.shift, self.table.ints, 0
+        for at in range(size):
+            start = items[3 * (low + at)]
+            length = items[3 * (low + at) + 1] - start
+            if length > 12:
+                self.longer.ints[count] = at
+                count += 1
+                continue
+            level = 2 + min(items[3 * (low + at) + 2], 1)
+            first = _four(units, start) | padding[4 * length]
+            second = _four(units, start + 4) | padding[4 * length + 1]
+            third = _four(units, start + 8) | padding[4 * length + 2]
+            slot = _mixed(first, second, third, level) >> shift << 2
+            _expect(lines, 2 * slot)
+            keys[4 * at] = first
+            keys[4 * at + 1] = second
+            keys[4 * at + 2] = third
+            keys[4 * at + 3] = level << 62 | slot
+        return count
+
+    def _make_long_key(self, items: I32, item: int, key: int) -> None:
+        start, level = items[3 * item], 2 + min(items[3 * item + 2], 1)
+        length = items[3 * item + 1] - start
+        if not (length <= _PACKED and self._pack(start, length, level, key)):
+            self._hash(start, start + min(length, _LONG), level, key)
 
     def _find(self, items: I32, item: int, key: int) -> int:
         """An item's entry, which is made if need be; or 0. Entries without ids never move."""
