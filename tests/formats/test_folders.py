@@ -159,3 +159,13 @@ def test_a_language_tag_is_not_the_bos(tmp_path):
     file = FILE | {"post_processor": framing}
     tok = ts.load(write(tmp_path, tokenizer_json=file, tokenizer_config_json={"bos_token": "<0>"}))
     assert (tok.bos_id, tok.encode("")) == (3, [5, 4])
+
+
+def test_a_user_defined_symbol_that_the_config_calls_special_is_not_read_in_text(tmp_path):
+    from tests.audit import small
+
+    model = small.sentencepiece_model(**small.LLAMA_STYLE, user_defined_symbols="<turn>,<b>")
+    config = {"additional_special_tokens": ["<turn>"]}
+    tok = ts.load(write(tmp_path, tokenizer_model=model, tokenizer_config_json=config))
+    assert {3, 4} & set(tok.encode("a<turn><b>")) == {4}
+    assert {3, 4} <= set(tok.encode("a<turn><b>", parse_special=True))

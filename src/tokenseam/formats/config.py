@@ -146,6 +146,10 @@ def add_listed_tokens(draft: Draft, config: Config) -> None:
         is_new = own_id is None and not draft.has(token.id)
         if is_new or (own_id == token.id and token.special and draft.format != "tokenizer.json"):
             draft.add(token)
+    for content in config.special_spellings() if draft.format == "sentencepiece" else ():
+        own_id = draft.find(content)
+        if own_id is not None and draft.kinds[own_id] == Kind.ADDED:  # a user-defined piece
+            draft.add_control(own_id, content)
 
 
 def frame(draft: Draft, config: Config) -> None:
