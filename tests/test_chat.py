@@ -351,3 +351,19 @@ def test_parts_in_an_array_are_read_like_a_list(small):
     tok = small("{% for part in messages[0].content %}{{ part.text }}{% endfor %}")
     content = np.array([{"text": "a"}, {"text": "b"}])
     assert tok.decode(tok.encode_chat([{"role": "user", "content": content}])) == "ab"
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"legacy": True}, {"legacy": False}, {"add_prefix_space": False}]
+)
+def test_a_sentencepiece_chat_has_dummy_spaces_where_its_config_says(settings, tmp_path):
+    from tests.audit.small import LLAMA_STYLE, sentencepiece_model
+
+    source = "{% for m in messages %}{{ m.content + eos_token }}{% endfor %}"
+    config = {"tokenizer_class": "LlamaTokenizer", "eos_token": "</s>", "chat_template": source}
+    model = sentencepiece_model(**LLAMA_STYLE)
+    samples.write(tmp_path, tokenizer_model=model, tokenizer_config_json=config | settings)
+    reference = pytest.importorskip("transformers").AutoTokenizer.from_pretrained(tmp_path)
+    messages = [{"role": "user", "content": text} for text in ("the one", "and 終", "the  end")]
+    assert ts.load(tmp_path).encode_chat(messages) == expected_ids(reference, messages)
+    assert ts.convert(tmp_path, tmp_path / "a.gguf").exact

@@ -374,3 +374,5 @@ class TokenizerSpec:
     named_tokens: Mapping[str, str] = field(default_factory=dict)  # "bos_token": "<s>", ...
     provenance: Provenance = field(default_factory=Provenance)
     cannot_encode: str | None = None  # why, and the way out; all but encoding still works
+    # Where a chat gets a SentencePiece model's dummy space, if not before every stretch of text.
+    chat_prepend_scheme: Literal["first", "never"] | None = None

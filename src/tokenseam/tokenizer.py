@@ -129,7 +129,14 @@ class Tokenizer:
     ) -> list[int]:
         """Encodes with `parse_special` and nothing added, but for the (start, end) spans of
         `plain`: no control token or marker is read in or across them."""
-        return self._encoder.encode_rendered(text, plain, errors)
+        return self._chat_encoder.encode_rendered(text, plain, errors)
+
+    @cached_property
+    def _chat_encoder(self) -> "Encoder":
+        from tokenseam.encoding.chat import as_for_chats
+
+        is_same = self.spec.chat_prepend_scheme is None
+        return self._encoder if is_same else Tokenizer(as_for_chats(self.spec))._encoder
 
     @cached_property
     def _chat(self) -> "Chat":

@@ -1,14 +1,16 @@
 """Messages to the text of a prompt, by the model's own chat template."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache
 from typing import Any
+
+from msgspec import structs
 
 from tokenseam.encoding.authored import authored, plain_spans
 from tokenseam.encoding.template import Template
 from tokenseam.errors import ArgumentError, EncodeError, LimitError
-from tokenseam.spec import TokenizerSpec
+from tokenseam.spec import Metaspace, SentencePieceNormalizer, TokenizerSpec
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -91,6 +93,18 @@ class Chat:
                 "ts.load as chat_template="
             )
         return _compiled(self._templates[name])
+
+
+def as_for_chats(spec: TokenizerSpec) -> TokenizerSpec:
+    """Templates are written for transformers, whose Llama class adds the dummy space itself."""
+    normalizers = tuple(
+        structs.replace(step, add_dummy_prefix=False)
+        if isinstance(step, SentencePieceNormalizer)
+        else step
+        for step in spec.normalizers
+    )
+    prefix = Metaspace(prepend_scheme=spec.chat_prepend_scheme or "always", split=False)
+    return replace(spec, normalizers=normalizers, pre_tokenizers=(prefix,))
 
 
 def _plain(value: Any) -> Any:

@@ -24,7 +24,8 @@ _JSON_FILES = (TOKENIZER, SPECIAL, GENERATION, MODEL, _ADDED, _PROCESSOR_TEMPLAT
 FILE_NAMES = (*_JSON_FILES, _TEMPLATE)
 
 _LISTS = ("additional_special_tokens", "extra_special_tokens")
-_FAMILIES_WITH_BOS = {"llama", "codellama", "mistral", "mixtral", "gemma", "gemma2", "gemma3"}
+_LLAMA_FAMILIES = {"llama", "mistral", "mixtral"}
+_FAMILIES_WITH_BOS = {*_LLAMA_FAMILIES, "codellama", "gemma", "gemma2", "gemma3"}
 T5_FAMILIES = {"t5", "mt5", "umt5", "longt5"}
 
 
@@ -169,6 +170,11 @@ def frame(draft: Draft, config: Config) -> None:
 def configure(draft: Draft, config: Config) -> None:
     draft.named_tokens |= config.named_tokens()
     draft.chat_templates |= config.chat_templates()
+    if draft.format == "sentencepiece" and draft.dummy_space and config.family in _LLAMA_FAMILIES:
+        if not config.setting("add_prefix_space", bool, True):
+            draft.chat_prepend_scheme = "never"
+        elif not config.setting("legacy", bool, False):
+            draft.chat_prepend_scheme = "first"
     size = config.model_setting("vocab_size")
     draft.logits_size = size if type(size) is int and size > 0 else None
 

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 from tokenseam.errors import LimitError, LoadError
 from tokenseam.formats.limits import MAX_ADDED_TOKENS, MAX_IDS
@@ -87,6 +87,7 @@ class Draft:
         self.padding: dict[str, Any] | None = None
         self.details: dict[str, Any] = {}
         self.cannot_encode: str | None = None
+        self.chat_prepend_scheme: Literal["first", "never"] | None = None
 
     def has(self, token_id: int) -> bool:
         return 0 <= token_id < len(self.kinds) and self.kinds[token_id] != Kind.MISSING
@@ -181,6 +182,7 @@ class Draft:
             self.named_tokens,
             provenance,
             self.cannot_encode,
+            self.chat_prepend_scheme,
         )
         return with_ends(spec, vocabulary.eos_ids, self.chat_templates)
 
