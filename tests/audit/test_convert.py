@@ -323,3 +323,13 @@ def test_runs_of_spaces_stay_spaces_in_the_closest_gguf(tmp_path):
     with closing(LlamaCpp(result.path)) as model:
         assert model.encode(text, False) == tok.encode(text, False)
         assert model.model.detokenize(tok.encode(text, False)).decode() == text
+
+
+def test_a_template_without_bos_does_not_stop_a_conversion_to_gguf(tmp_path):
+    config = {"add_bos_token": True, "chat_template": "{{ messages[0].content }}"}
+    small.saved_sentencepiece(
+        samples.write(tmp_path, tokenizer_config_json=config), **small.LLAMA_STYLE
+    )
+    result = ts.convert(tmp_path, tmp_path / "a.gguf")
+    assert result.exact and "llama.cpp adds the BOS" in str(result)
+    assert ts.diff(tmp_path, result.path).same

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from tokenseam.audit.chats import SAMPLES, chat_ids
 from tokenseam.audit.display import counted, listed, quoted, shared_start
-from tokenseam.audit.findings import Finding, first_ids, named, spelled, title, worst_first
+from tokenseam.audit.findings import Finding, Level, first_ids, named, spelled, title, worst_first
 from tokenseam.audit.variants import strings
 from tokenseam.audit.witness import Search, Witness, overruled
 from tokenseam.loading import load
@@ -183,6 +183,15 @@ def _roles(a: TokenizerSpec, b: TokenizerSpec) -> Iterator[Finding]:
             yield Finding("eos", "difference", "their end tokens differ", example)
 
 
+def _habit(a: Tokenizer, b: Tokenizer, ids: list[int], others: list[int]) -> str:
+    """Why one template gives other ids, if that lies with the program that runs the file."""
+    if a.spec.chat_prepend_scheme != b.spec.chat_prepend_scheme:
+        return ", since transformers puts no dummy space after a control token"
+    if ids == [a.bos_id, *others] or others == [b.bos_id, *ids]:
+        return ", since llama.cpp adds the BOS that the template leaves out"
+    return ""
+
+
 def _chats(a: Tokenizer, b: Tokenizer, encode_alike: bool) -> Iterator[Finding]:
     first, second = a.spec.chat_templates, b.spec.chat_templates
     if bool(first) != bool(second):
@@ -199,7 +208,9 @@ def _chats(a: Tokenizer, b: Tokenizer, encode_alike: bool) -> Iterator[Finding]:
             for tok, side in ((a, ids), (b, others))
         ]
         message = f"{name} gets different ids, from place {at} on"
-        yield Finding("chat-template", "difference", message, _both(*sides))
+        cause = _habit(a, b, ids, others) if first == second else ""
+        level: Level = "note" if cause else "difference"
+        yield Finding("chat-template", level, message + cause, _both(*sides))
         return
     if first != second:
         names = [name for name in {**first, **second} if first.get(name) != second.get(name)]
