@@ -20,6 +20,7 @@ from tests.matcher.helpers import (
 from tokenseam.automata import expression as x
 from tokenseam.automata.syntax import parse
 from tokenseam.constraints import form
+from tokenseam.constraints.engine.registry import cache_bytes
 from tokenseam.vocabulary import Kind
 
 
@@ -182,6 +183,35 @@ def test_a_grammar_that_cuts_tokens_in_countless_ways():
     matcher = ts.Matcher(tok, constraint_of(pair))
     expected = {t for t in range(len(tok)) if regex.fullmatch(b"[a-z ]+", tok.token_bytes(t))}
     assert allowed(matcher) == expected
+
+
+def test_a_loop_of_calls_comes_back_to_its_states():
+    tok = byte_tokenizer()
+    groups = ts.grammar('start: group*\ngroup: "(" group* ")" "!"?')
+    matcher = ts.Matcher(tok, groups)
+    sizes = []
+    for _ in range(2):
+        assert all(map(matcher.advance, b"(()())" * 2000))
+        sizes.append(cache_bytes(tok))
+    assert sizes[0] == sizes[1]
+
+
+@pytest.mark.parametrize("name", ["gpt2", "mistral"])
+def test_words_that_may_abut_give_long_recipes(name):
+    tok, rng = tokenizers.load(name), random.Random(3)
+    words = ts.grammar(
+        'start: item+\nitem: /[a-z]+/ | /[A-Z]+/ "?"? | "(" item+ ")"\n%ignore " "\n%ignore /#.*/'
+    )
+    matcher = ts.Matcher(tok, words)
+    for _ in range(3):
+        mask = allowed(matcher)
+        assert mask == allowed_one_by_one(matcher) == allowed(matcher)
+        assert matcher.advance(rng.choice(sorted(mask - tok.eos_ids)))
+
+
+def test_many_lexemes_that_end_at_once():
+    accepts = ts.Matcher(byte_tokenizer(), ts.json_schema({"enum": [[n] for n in range(100)]}))
+    assert [n for n in range(120) if accepts.accepts_text(f"[ {n} ]")] == list(range(100))
 
 
 SPELLINGS = ['"', "\\", "\\\\", '\\"', "\\n", "\\u", "00e9", "\\u00", "E9", "\\ud83d", "\\ude0a"]

@@ -3,7 +3,7 @@ cimport cython
 from tokenseam.automata.tables cimport TripleMap
 from tokenseam.constraints.engine.arena cimport Arena
 from tokenseam.constraints.engine.bitsets cimport (
-    add_tokens, clear_words, remove_words,
+    add_tokens, add_words, clear_words, remove_words,
 )
 from tokenseam.constraints.engine.parser cimport COMPLETE, FRESH, Parser
 from tokenseam.constraints.engine.passages cimport Passages
@@ -24,6 +24,7 @@ cdef class Masks:
     cdef IntVector end_tokens
     cdef IntVector recipe_starts
     cdef IntVector recipes
+    cdef list wholes
     cdef IntVector records
     cdef IntVector ids
     cdef IntVector path_starts
@@ -35,6 +36,7 @@ cdef class Masks:
     cdef Int write(self, Int recipe, U32 out, bint first) except? -1
     cdef Int recipe(self, Int state, Int node) except? -1
     cdef Int visit(self, Int node, Int state) except? -1
+    cdef bint may_enter(self, Int node, Int lexeme) except -1
     cdef Int visit_literal(self, Int node, Int offset, Int position, Int origin) except? -1
     cdef Int follow_from_root(self, Int offset) except -2
     cdef Long bytes_used(self)

@@ -2,7 +2,8 @@
 
 A token is allowed if it stays inside the lexeme of some thread, or leaves it with a remainder that
 the state after that lexeme allows in turn. A state's mask is remembered as a recipe: the number of
-passages, the number of ids, the passages, the ids.
+passages, the number of ids, the passages, the ids. A recipe that would be longer than the mask is
+-1 and the number of a finished mask.
 """
 
 from typing import Any
@@ -12,7 +13,12 @@ import cython
 if not cython.compiled:
     from tokenseam.automata.tables import TripleMap
     from tokenseam.constraints.engine.arena import Arena
-    from tokenseam.constraints.engine.bitsets import add_tokens, clear_words, remove_words
+    from tokenseam.constraints.engine.bitsets import (
+        add_tokens,
+        add_words,
+        clear_words,
+        remove_words,
+    )
     from tokenseam.constraints.engine.parser import COMPLETE, FRESH, Parser
     from tokenseam.constraints.engine.passages import Passages
     from tokenseam.constraints.engine.program import Program
@@ -26,7 +32,8 @@ _FEW_IDS = cython.declare(Int, 24)  # copied into a recipe, where more are point
 _FEW_VISITS = cython.declare(Int, 48)  # not worth checking for repeats
 # An ambiguous grammar can cut a token into lexemes in very many ways. Past this many visits, one
 # walk of the whole trie, byte by byte, is the cheaper way.
-_MAX_VISITS = cython.declare(Int, 5000)
+_MAX_VISITS = cython.declare(Int, 50_000)
+_FEW_CHILDREN = cython.declare(Int, 6)  # quicker to try than to look a passage up
 
 
 class Masks:
@@ -39,6 +46,7 @@ class Masks:
         self.end_tokens = arena.end_tokens
         self.recipe_starts = IntVector(1024)  # by state
         self.recipes = IntVector(8192)
+        self.wholes: list[bytearray] = []
         self.records = IntVector()
         self.ids = IntVector(256)
         self.path_starts = IntVector(512)  # by a literal's offset
@@ -71,8 +79,11 @@ class Masks:
         recipes: I32 = self.recipes.data
         ids: Int = recipe + 2 + recipes[recipe]
         at: Int
-        if first and recipes[recipe] == 0:
-            clear_words(out, 0, self.text.words)
+        if recipes[recipe] <= 0:
+            if first:
+                clear_words(out, 0, self.text.words)
+            if recipes[recipe] < 0:
+                return add_words(out, u32(self.wholes[recipes[recipe + 1]]), self.text.words)
         for at in range(recipe + 2, ids):
             self.passages.write(recipes[at], out, first and at == recipe + 2)
         return add_tokens(out, recipes, ids, ids + recipes[recipe + 1])
@@ -94,6 +105,13 @@ class Masks:
         self.recipes.data[recipe + 1] = self.ids.size
         self.recipes.extend(self.records.data, 0, self.records.size)
         self.recipes.extend(self.ids.data, 0, self.ids.size)
+        if self.recipes.size - recipe > max(self.text.words, _FEW_VISITS):
+            whole = bytearray(4 * self.text.words)
+            self.write(recipe, u32(whole), True)
+            self.recipes.size = recipe + 2
+            self.recipes.data[recipe] = -1
+            self.recipes.data[recipe + 1] = len(self.wholes)
+            self.wholes.append(whole)
         return recipe
 
     def visit(self, node: Int, state: Int) -> Int:
@@ -116,6 +134,8 @@ class Masks:
             if lexeme < 0:
                 self.visit_literal(node, ~lexeme, position, origin)
                 continue
+            if self.visits > _FEW_VISITS and not self.may_enter(node, lexeme):
+                continue
             record: Int = passages.find(lexeme, node, position != 0)
             records: I32 = passages.records.data
             ids: Int = record + 4 + records[record + 2]
@@ -132,6 +152,18 @@ class Masks:
                 for exit_at in range(record + 4, ids):
                     self.visit(passages.records.data[exit_at], following)
         return 0
+
+    def may_enter(self, node: Int, lexeme: Int) -> cython.bint:
+        """False if it is quick to see that no token below a node goes into a lexeme."""
+        count: Int = self.trie.child_count(node)
+        if count > _FEW_CHILDREN:
+            return True
+        first: Int = self.trie.links.data[4 * node + 3]
+        child: Int
+        for child in range(first, first + count):
+            if self.passages.step(lexeme, self.trie.shapes.data[child] & 255):
+                return True
+        return False
 
     def visit_literal(self, node: Int, offset: Int, position: Int, origin: Int) -> Int:
         symbols: I32 = self.parser.program.symbols.data
@@ -165,5 +197,6 @@ class Masks:
     def bytes_used(self) -> Long:
         vectors: Long = self.recipes.capacity + self.recipe_starts.capacity + self.ids.capacity
         vectors += self.path_starts.capacity + self.paths.capacity
+        vectors += len(self.wholes) * self.text.words
         own: Long = 4 * vectors + self.parser.bytes_used() + self.successors.bytes_used()
         return own if self.completions is None else own + self.completions.bytes_used()

@@ -22,6 +22,8 @@ cdef class Parser:
     cdef Interner kernels
     cdef IntVector sets
     cdef IntVector callers
+    cdef Interner contexts
+    cdef IntVector origins
     cdef IntVector positions
     cdef IntVector first_positions
     cdef IntVector entered
@@ -42,12 +44,14 @@ cdef class Parser:
     cdef Int after(self, Int position, Int origin) except? -1
     cdef Int set_of_kernel(self) except? -1
     cdef Int close(self, Int number) except? -1
+    cdef Int share_origin(self, Int number) except? -1
     cdef Int plan(self, Int node, Int rest, Int origin) except? -1
     cdef Int enter(self, Int node, Int rest, Int origin, Int number) except? -1
     cdef Int resume(self, Int position, Int origin, Int number) except? -1
     cdef Int load(self, Int state) except? -1
     cdef Int store(self) except? -1
     cdef bint feed(self, Int symbol) except? -1
+    cdef Int add_to_kernel(self, Int position, Int origin) except? -1
     cdef Int follow(self, Int lexeme, Int position, Int origin) except? -1
     cdef Int step(self, Int state, Int symbol) except? -1
     cdef Int read(self, Int state, U8 data, Int start, Int stop) except? -1

@@ -6,8 +6,9 @@ its rule was called, which lists the callers to go back to. A *thread* is a lexe
 item that follows that lexeme. A *state* is some flags and all the live threads; state 0 is dead.
 
 Sets are interned by their kernels, the items whose lexemes have just ended, so a loop comes back
-to states that it has seen. A call in tail position is a jump, which makes right recursion a loop
-too. Only productive nodes are entered, so every thread can be finished.
+to states that it has seen. For that to hold through calls too, sets with the same callers are one
+origin. A call in tail position is a jump, which makes right recursion a loop too. Only productive
+nodes are entered, so every thread can be finished.
 """
 
 import cython
@@ -50,6 +51,8 @@ class Parser:
         self.kernels = Interner(512)
         self.sets = IntVector(768)  # for each set: its state, and the range of its callers
         self.callers = IntVector()  # each a rule and an item
+        self.contexts = Interner(16)  # the callers of sets, with -1 for the set itself
+        self.origins = IntVector()  # for each context, the first set that had it
         self.positions = IntVector(2048)
         self.positions.grow(_POSITION, 0)
         # Most nodes are met in one context alone, which has a slot; the maps take the others.
@@ -132,6 +135,8 @@ class Parser:
         stack: IntVector = self.stack
         stack.size = 0
         self.stamp += 1
+        if _is_crowded(self.marks):
+            self.marks = TripleMap(self.marks.mask + 1)
         self.closure.data[0] = 0
         self.closure.size = 1
         self.sets.data[3 * number + 1] = self.callers.size
@@ -147,9 +152,22 @@ class Parser:
                 self.resume(stack.data[at + 1], stack.data[at + 2], number)
             else:
                 self.enter(stack.data[at], stack.data[at + 1], stack.data[at + 2], number)
+        if self.callers.size > self.sets.data[3 * number + 1]:
+            self.share_origin(number)
         self.sets.data[3 * number + 2] = self.callers.size
         self.sets.data[3 * number] = self.states.intern(self.closure.data, 0, self.closure.size)
         return 0
+
+    def share_origin(self, number: Int) -> Int:
+        """Lets an earlier set with the same callers stand for this one in the closure."""
+        first: Int = self.sets.data[3 * number + 1]
+        _replace_origins(self.callers, first, number, -1)
+        context: Int = self.contexts.intern(self.callers.data, first, self.callers.size)
+        if context == self.origins.size:
+            self.origins.push(number)
+            return _replace_origins(self.callers, first, -1, number)
+        self.callers.size = first
+        return _replace_origins(self.closure, 1, number, self.origins.data[context])
 
     def plan(self, node: Int, rest: Int, origin: Int) -> Int:
         if node == _RESUME or self.program.table.data[4 * node + 1] & PRODUCTIVE:
@@ -253,6 +271,8 @@ class Parser:
         following.size = 1
         self.kernel.size = 0
         self.round += 1
+        if _is_crowded(self.members):
+            self.members = TripleMap(self.members.mask + 1)
         at: Int
         for at in range(1, current.size, 3):
             lexeme: Int = current.data[at]
@@ -269,9 +289,8 @@ class Parser:
                 ended = self.lexemes.accepts(lexeme)
             if lexeme not in (0, DONE):
                 self.follow(lexeme, current.data[at + 1], current.data[at + 2])
-            if ended and not _has_pair(self.kernel, current.data[at + 1], current.data[at + 2]):
-                self.kernel.push(current.data[at + 1])
-                self.kernel.push(current.data[at + 2])
+            if ended:
+                self.add_to_kernel(current.data[at + 1], current.data[at + 2])
         if self.kernel.size:
             state: Int = self.set_of_kernel()
             first: Int = self.states.starts.data[state]
@@ -286,6 +305,23 @@ class Parser:
         self.current = following
         self.following = current
         return following.size > 1 or following.data[0] != 0
+
+    def add_to_kernel(self, position: Int, origin: Int) -> Int:
+        """Unless it is there. In `members`, an item stands as a thread with no lexeme."""
+        kernel: IntVector = self.kernel
+        at: Int
+        if kernel.size < 64:
+            for at in range(0, kernel.size, 2):
+                if kernel.data[at] == position and kernel.data[at + 1] == origin:
+                    return 0
+        else:
+            if kernel.size == 64:
+                for at in range(0, kernel.size, 2):
+                    self.members.put(0, kernel.data[at], kernel.data[at + 1], self.round)
+            if self.members.put(0, position, origin, self.round) == self.round:
+                return 0
+        kernel.push(position)
+        return kernel.push(origin)
 
     def follow(self, lexeme: Int, position: Int, origin: Int) -> Int:
         """Adds a thread to `following`, unless it is there."""
@@ -362,6 +398,7 @@ class Parser:
 
     def bytes_used(self) -> Long:
         tables: Long = self.states.bytes_used() + self.kernels.bytes_used()
+        tables += self.contexts.bytes_used() + 4 * self.origins.capacity
         tables += self.memo.bytes_used() + self.marks.bytes_used() + self.members.bytes_used()
         vectors: Long = self.sets.capacity + self.callers.capacity + self.positions.capacity
         vectors += self.first_positions.capacity + self.entered.capacity
@@ -381,9 +418,16 @@ def _push_three(vector: IntVector, a: Int, b: Int, c: Int) -> Int:
 
 
 @cython.cfunc
-def _has_pair(pairs: IntVector, a: Int, b: Int) -> cython.bint:
+@cython.inline
+def _is_crowded(stale: TripleMap) -> cython.bint:
+    """Whether a map of one round's work is better emptied than left to grow."""
+    return stale.count > 1000 and 4 * stale.count > stale.mask
+
+
+@cython.cfunc
+def _replace_origins(triples: IntVector, first: Int, old: Int, new: Int) -> Int:
     at: Int
-    for at in range(0, pairs.size, 2):  # noqa: SIM110 - a generator would not compile to a loop
-        if pairs.data[at] == a and pairs.data[at + 1] == b:
-            return True
-    return False
+    for at in range(first + 2, triples.size, 3):
+        if triples.data[at] == old:
+            triples.data[at] = new
+    return 0
