@@ -4,7 +4,7 @@ import decimal
 import enum
 import random
 import uuid
-from typing import Annotated, Literal, NamedTuple, NotRequired, TypedDict
+from typing import Annotated, Literal, NamedTuple, NewType, NotRequired, TypedDict
 
 import msgspec
 import pydantic
@@ -107,6 +107,51 @@ def test_every_text_parses(kind):
     texts = list(filter(None, (random_text(matcher, rng) for _ in range(25))))
     assert len(texts) > 15
     assert all(isinstance(constraint.parse(text), kind) for text in texts)
+
+
+class Circle(pydantic.BaseModel):
+    kind: Literal["circle"] = "circle"
+
+
+class Square(pydantic.BaseModel):
+    kind: Literal["square"] = "square"
+    side: int = 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        (Annotated[Circle | Square, pydantic.Field(discriminator="kind")], '{"kind":"square"}'),
+        (dict[int, bool], '{"-1":true}'),
+        (dict[pydantic.constr(pattern="^a+$"), bool], '{"aa":true}'),
+        (decimal.Decimal, '"1.50"'),
+        (pydantic.condecimal(ge=0, le=10), "9.5"),
+        (pydantic.condecimal(max_digits=5, decimal_places=2), "-999.99"),
+        (pydantic.condecimal(max_digits=3), "1.25"),
+        (pydantic.condecimal(decimal_places=1), "1234.5"),
+        (pydantic.UUID4, '"9b2f0c1e-7a3d-4c55-b1aa-0123456789ab"'),
+        (pydantic.IPvAnyAddress, '"::1"'),
+        (pydantic.Base64Bytes, '"YQ=="'),
+        (pydantic.NaiveDatetime, '"2024-02-29T12:00:00"'),
+    ],
+)
+def test_what_pydantic_checks_but_leaves_out_of_its_schema(kind, text):
+    rng = random.Random(0)
+    constraint = ts.json_schema(pydantic.TypeAdapter(kind))
+    matcher = ts.Matcher(byte_tokenizer(), constraint)
+    assert matcher.accepts_text(text)
+    for each in filter(None, [text, *(random_text(matcher, rng, 200) for _ in range(15))]):
+        constraint.parse(each)
+
+
+def test_a_url_has_one_of_its_schemes():
+    accepts = acceptor(pydantic.TypeAdapter(pydantic.HttpUrl))
+    assert accepts('"https://example.org/a"') and not accepts('"ftp://example.org/a"')
+
+
+def test_a_new_type_of_a_time_with_no_zone():
+    accepts = acceptor(NewType("Local", Annotated[datetime.datetime, msgspec.Meta(tz=False)]))
+    assert accepts('"2024-02-29T12:00:00"') and not accepts('"2024-02-29T12:00:00Z"')
 
 
 def test_a_type_that_json_cannot_hold():

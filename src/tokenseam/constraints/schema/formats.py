@@ -19,7 +19,8 @@ _DAY = (
 )
 _DATE = f"(?:{_YEAR}-{_DAY}|(?:[0-9]{{2}}{_FOURTH}|{_FOURTH}00)-02-29)"
 _MINUTE = "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
-_TIME = rf"{_MINUTE}:[0-5][0-9](?:\.[0-9]+)?(?:[Zz]|[+-]{_MINUTE})"
+_CLOCK = rf"{_MINUTE}:[0-5][0-9](?:\.[0-9]+)?"
+_TIME = f"{_CLOCK}(?:[Zz]|[+-]{_MINUTE})"
 _N = "[0-9]+"
 _HOURS = f"T(?:{_N}H(?:{_N}M(?:{_N}S)?)?|{_N}M(?:{_N}S)?|{_N}S)"
 _YEARS = f"(?:{_N}Y(?:{_N}M(?:{_N}D)?)?|{_N}M(?:{_N}D)?|{_N}D)"
@@ -119,6 +120,11 @@ _PATTERNS: Final = {
     "relative-json-pointer": f"(?:0|[1-9][0-9]*)(?:#|{_POINTER})",
     "regex": _regex(),
 }
+
+# Values of `pattern`, for Python types that have no standard format.
+BASE64: Final = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
+INTEGER: Final = "^(0|-?[1-9][0-9]*)$"
+LOCAL_DATE_TIME: Final = f"^{_DATE}T{_CLOCK}$"
 
 
 def language(name: str) -> Expression | None:

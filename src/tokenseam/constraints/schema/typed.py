@@ -12,6 +12,7 @@ from typing import Any, Final
 import msgspec
 from msgspec import inspect
 
+from tokenseam.constraints.schema import formats
 from tokenseam.errors import ArgumentError, ConstraintError
 
 _PYDANTIC: Final = ("pydantic", "annotated_types")
@@ -24,7 +25,6 @@ _LIMITS: Final = {
     "pattern": "pattern",
 }
 _SIZES: Final = {"string": "Length", "array": "Items", "object": "Properties"}
-_BASE64: Final = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
 _DURATION: Final = (
     r"^P([0-9]{1,8}D|([0-9]{1,8}D)?T(?=.)([0-9]{1,8}H)?([0-9]{1,8}M)?([0-9]{1,8}S)?)$"
 )
@@ -36,8 +36,8 @@ _PLAIN: Final[dict[type, dict[str, Any]]] = {
     inspect.IntType: {"type": "integer"},
     inspect.FloatType: {"type": "number"},
     inspect.StrType: {"type": "string"},
-    inspect.BytesType: {"type": "string", "pattern": _BASE64},
-    inspect.ByteArrayType: {"type": "string", "pattern": _BASE64},
+    inspect.BytesType: {"type": "string", "pattern": formats.BASE64},
+    inspect.ByteArrayType: {"type": "string", "pattern": formats.BASE64},
     inspect.DateTimeType: {"type": "string", "format": "date-time"},
     inspect.DateType: {"type": "string", "format": "date"},
     inspect.TimeType: {"type": "string", "format": "time"},
@@ -54,7 +54,7 @@ _RECORDS: Final = (
 
 
 def schema_of_type(kind: Any) -> tuple[Any, Callable[[str], Any]]:
-    is_type = isinstance(kind, type) or typing.get_origin(kind) is not None
+    is_type = isinstance(kind, type | typing.NewType) or typing.get_origin(kind) is not None
     if not is_type and not hasattr(kind, "__value__") and not hasattr(kind, "validate_json"):
         raise ArgumentError(
             f"A {type(kind).__name__} is not a schema. Give a dict, JSON text, a Pydantic model or "
@@ -70,7 +70,9 @@ def schema_of_type(kind: Any) -> tuple[Any, Callable[[str], Any]]:
                 # Such as a union of dataclasses, which only Pydantic can tell apart.
                 if not find_spec("pydantic"):
                     raise
-        return _by_pydantic(kind)
+        from tokenseam.constraints.schema.models import schema_of_model
+
+        return schema_of_model(kind)
     except (TypeError, NameError, RuntimeError) as error:
         reason = str(error).partition("\n")[0]
         raise ConstraintError(
@@ -89,18 +91,6 @@ def _involves_pydantic(kind: Any, seen: set[int]) -> bool:
             return True
         parts += typing.get_type_hints(kind, include_extras=True).values()
     return any(_involves_pydantic(part, seen) for part in parts)
-
-
-def _by_pydantic(kind: Any) -> tuple[Any, Callable[[str], Any]]:
-    from pydantic import TypeAdapter
-
-    adapter: Any = kind if isinstance(kind, TypeAdapter) else TypeAdapter(kind)
-    schema = adapter.json_schema()
-    for model in (schema, *schema.get("$defs", {}).values()):
-        # Other keys would be generated only to be thrown away.
-        if "properties" in model:
-            model.setdefault("additionalProperties", False)
-    return schema, adapter.validate_json
 
 
 def _describe(info: Any, definitions: dict[str, Any]) -> dict[str, Any]:
@@ -123,6 +113,8 @@ def _describe(info: Any, definitions: dict[str, Any]) -> dict[str, Any]:
 
 
 def _unlimited(info: Any, definitions: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(info, inspect.DateTimeType) and info.tz is False:
+        return {"type": "string", "pattern": formats.LOCAL_DATE_TIME}
     if type(info) in _PLAIN:
         return dict(_PLAIN[type(info)])
     if isinstance(info, inspect.LiteralType):
@@ -143,7 +135,7 @@ def _unlimited(info: Any, definitions: dict[str, Any]) -> dict[str, Any]:
     if isinstance(info, inspect.DictType):
         keys = _describe(info.key_type, definitions)
         if keys == {"type": "integer"}:
-            keys = {"pattern": "^(0|-?[1-9][0-9]*)$"}
+            keys = {"pattern": formats.INTEGER}
         elif keys.get("type", "string") != "string":
             raise TypeError("keys must be strings or plain integers.")
         values = _describe(info.value_type, definitions)
