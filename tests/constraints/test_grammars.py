@@ -205,6 +205,25 @@ def test_gbnf(source, good, bad):
     assert not accepts(ts.grammar(source, "gbnf"), bad)
 
 
+@pytest.mark.parametrize(("syntax", "rule"), [("lark", "start:"), ("gbnf", "root ::=")])
+def test_lines_may_end_in_a_carriage_return_alone(syntax, rule):
+    assert accepts(ts.grammar(f'# one\r{rule} "a" # two\r  | "b"\r', syntax), "b")
+    with pytest.raises(ts.ConstraintError, match="line 3, column 3"):
+        ts.grammar(f'# one\r{rule} "a"\r| b', syntax)
+
+
+def test_counts_in_braces_as_in_llguidance():
+    counted = ts.grammar('start: a{2} B{1,} "c"{,1} t{"d"}{1,2}\na: "a"\nB: /b/{2}\nt{x}: x')
+    assert accepts(counted, "aabbd") and accepts(counted, "aabbbbcdd")
+    assert not any(accepts(counted, text) for text in ("abbd", "aabd", "aabbccd", "aabbddd"))
+
+
+def test_line_ends_in_gbnf_text_are_kept():
+    line = ts.grammar('root ::= [^\r\n]* "\r\n"', "gbnf")
+    assert accepts(line, "a\r\n")
+    assert not accepts(line, "a\n") and not accepts(line, "\r\r\n")
+
+
 def test_token_references():
     (opener,), (closer,), (other,) = map(ids_of, ["{<think>}", "{</think>}", "{<tool_call>}"])
     for source in [
@@ -245,6 +264,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(name):
         ("lark", 'start: t{"a", "b"}\nt{x}: x', "line 1, column 8 .*takes 1 arguments"),
         ("lark", 'start: "a"~3..2', "line 1, column 11 .*least count"),
         ("lark", 'root ::= "a"', 'line 1, column 6 .*syntax="gbnf"'),
+        ("lark", 'start: %json {\n"type": "null"}', "line 1, column 8 .*json_schema"),
         ("lark", 'top: "a"', "no rule named start.*start='top'"),
         ("lark", 'start: "a" start', "matches no text"),
         ("gbnf", 'root ::= "a"\n  b', "line 2, column 3 .*b is not defined"),

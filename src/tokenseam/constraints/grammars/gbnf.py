@@ -10,7 +10,7 @@ from tokenseam.constraints.form import Node
 from tokenseam.constraints.grammars.reader import END, Reader
 
 _WORD: Final = re.compile(
-    r"""(?: \s++ | \#[^\n]*+ )*+
+    r"""(?: \s++ | \#[^\r\n]*+ )*+
     ( [A-Za-z0-9_-]++ | ::= | "(?:[^"\\]++|\\.)*+" | \[(?:[^\]\\]++|\\.)*+\] | <[^>\n]{1,1000}+>
     | ["\[](?=.)  .*+ | . | \Z )""",
     re.VERBOSE | re.DOTALL,
@@ -83,13 +83,7 @@ class GbnfReader(Reader):
         return node
 
     def counts(self) -> tuple[int, int] | None:
-        if not self.take("{"):
-            return None
-        low = high = 0 if self.words[self.at] == "," else self.count()
-        if self.take(","):
-            high = -1 if self.words[self.at] == "}" else self.count()
-        self.expect("}")
-        return low, high
+        return self.braced_counts() if self.words[self.at] == "{" else None
 
     def string(self, word: str) -> Node:
         text = "".join(self.unescaped(_CHAR.findall(word)[1:-1], 1)) if "\\" in word else word[1:-1]

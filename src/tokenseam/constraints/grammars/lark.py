@@ -35,6 +35,11 @@ _RULE_NAME: Final = re.compile("_?[a-z][_a-z0-9]*")
 _TERMINAL_NAME: Final = re.compile("_?[A-Z][_A-Z0-9]*")
 _ESCAPE: Final = re.compile(r"\\(?:x[0-9a-fA-F]{0,2}|u[0-9a-fA-F]{0,4}|U[0-9a-fA-F]{0,8}|.)")
 _ESCAPES: Final = {"n": "\n", "f": "\f", "t": "\t", "r": "\r", "\\": "\\", '"': '"'}
+_FOREIGN: Final = {
+    "%json": "join a json_schema() to the rest with sequence() or either()",
+    "%regex": "write a /regex/",
+    "%llguidance": "remove it",
+}
 
 
 class _Definition:
@@ -50,7 +55,8 @@ class _Definition:
 
 class LarkReader(Reader):
     def __init__(self, source: str, max_ignored: int | None) -> None:
-        super().__init__(source, _WORD)
+        line_end = "\r\n" if "\n" in source else "\r"
+        super().__init__(source.replace(line_end, "\n"), _WORD)
         self.max_ignored = max_ignored
         self.definitions: dict[str, _Definition] = {}
         self.changes: list[tuple[str, str, _Definition]] = []  # %override and %extend
@@ -83,6 +89,9 @@ class LarkReader(Reader):
         return self.terminals.without_tests(root)
 
     def find_definitions(self) -> None:
+        for word, remedy in _FOREIGN.items():
+            if word in self.words:
+                raise self.error(f"{word} is not in Lark; {remedy}", self.words.index(word))
         while self.words[self.at] != END:
             word = self.words[self.at]
             if self.take("\n"):
@@ -215,9 +224,14 @@ class LarkReader(Reader):
 
     def counts(self) -> tuple[int, int] | None:
         if not self.take("~"):
-            return None
+            return self.braced_counts() if self.at_braced_counts() else None
         low = self.count()
         return low, self.count() if self.take("..") else low
+
+    def at_braced_counts(self) -> bool:
+        """Lark lacks `x{2,3}`, but llguidance has it, and it is no template's arguments."""
+        following = self.words[self.at + 1]
+        return self.words[self.at] == "{" and (following.isdigit() or following == ",")
 
     def atom(self) -> Node | None:
         at = self.at
@@ -279,7 +293,8 @@ class LarkReader(Reader):
             raise self.error(f"{name} is only declared, so it has no text; define it", at)
         if self.in_terminal and not definition.is_terminal:
             raise self.error(f"a terminal cannot hold the rule {name}; make it a terminal", at)
-        arguments = self.template_arguments() if self.take("{") else ()
+        is_applied = not self.at_braced_counts() and self.take("{")
+        arguments = self.template_arguments() if is_applied else ()
         if not arguments and self.words[self.at] in (",", "}"):
             return definition.node  # It may be a template, as the argument of another.
         if len(arguments) != len(definition.parameters):

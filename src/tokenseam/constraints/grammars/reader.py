@@ -17,6 +17,7 @@ MAX_TOKEN_IDS: Final = 10_000
 END: Final = ""
 _REPEATS: Final = {"*": (0, -1), "+": (1, -1), "?": (0, 1)}
 _TOKEN_IDS: Final = re.compile(r"<\[(?:[0-9]{1,9}(?:-[0-9]{1,9})?(?:, *|(?=\])))+\]>")
+_LINE_END: Final = re.compile(r"\r\n?|\n")
 _SURROGATE: Final = re.compile("[\ud800-\udfff]")
 
 
@@ -25,7 +26,7 @@ class Reader:
 
     def __init__(self, source: str, splitter: re.Pattern[str]) -> None:
         """Group 1 of `splitter` is a word; it matches everywhere, and is empty at the end."""
-        self.source = source.removeprefix("\ufeff").replace("\r\n", "\n")
+        self.source = source.removeprefix("\ufeff")
         self.splitter = splitter
         self.words: list[str] = [*splitter.findall(self.source), END, END]
         self.at = 0
@@ -37,9 +38,8 @@ class Reader:
         """An error at word `at`, or `offset` characters into it."""
         word = next(islice(self.splitter.finditer(self.source), at, None), None)
         index = word.start(1) + offset if word else len(self.source)
-        line = self.source.count("\n", 0, index) + 1
-        column = index - self.source.rfind("\n", 0, index)
-        return kind(f"line {line}, column {column} of the grammar: {problem}")
+        lines = _LINE_END.split(self.source[:index])
+        return kind(f"line {len(lines)}, column {len(lines[-1]) + 1} of the grammar: {problem}")
 
     def unexpected(self, wanted: str) -> Error:
         word = self.words[self.at]
@@ -121,6 +121,14 @@ class Reader:
                 raise self.error("the least count is above the greatest; swap them", start)
             self.deepen()
             item = form.repeat(item, low, high)
+
+    def braced_counts(self) -> tuple[int, int]:
+        self.expect("{")
+        low = high = 0 if self.words[self.at] == "," else self.count()
+        if self.take(","):
+            high = -1 if self.words[self.at] == "}" else self.count()
+        self.expect("}")
+        return low, high
 
     def count(self) -> int:
         word = self.words[self.at]

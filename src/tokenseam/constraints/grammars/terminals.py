@@ -149,7 +149,8 @@ class Terminals:
         if traits.looks and lookaround.looks_outside(expression):
             raise TerminalError(
                 "this terminal looks outside itself, which works for one character only (\\b,"
-                " (?![a-z])), and not if it is lazy or ignored; put the condition in a rule"
+                " (?![a-z])), and not if it is lazy or ignored; put the condition in a rule."
+                " A terminal needs no ^ or $ to match in full"
             )
         if traits.is_lazy:
             first = lookaround.first_match(expression)
