@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import math
 import random
@@ -123,6 +124,14 @@ class TestPrompts:
         model = preferring(tok.encode("://"), SMOL)
         result = model.generate(chat, continue_final_message=True, max_tokens=1)
         assert result.text == "//" and tok.decode(result.prompt_ids).endswith("assistant\nhttp")
+
+    def test_healing_takes_nothing_from_a_tight_budget(self):
+        result = noisy().generate("Answer:", ts.choice([" yes", " no"]), max_tokens=1, close=True)
+        assert result.complete and result.text in (" yes", " no")
+
+    def test_a_result_can_be_copied(self):
+        result = noisy().generate("a", ts.regex("b"))
+        assert dataclasses.asdict(result)["text"] == "b"
 
     def test_an_empty_prompt_starts_at_bos(self):
         assert saying("one").generate("").prompt_ids == START

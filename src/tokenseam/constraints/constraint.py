@@ -39,5 +39,8 @@ class Constraint:
         """The value of a complete text: data for a schema, otherwise the text itself."""
         return text if self._parse is None else self._parse(text)
 
+    def __deepcopy__(self, memo: object) -> "Constraint":
+        return self
+
     def __repr__(self) -> str:
         return f"<Constraint {self._description}>"

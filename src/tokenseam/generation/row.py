@@ -9,7 +9,7 @@ from tokenseam.constraints.basic import text as any_text
 from tokenseam.constraints.constraint import Constraint
 from tokenseam.constraints.matcher import Matcher
 from tokenseam.decoding.stream import Stream
-from tokenseam.errors import GenerationError
+from tokenseam.errors import ConstraintError, GenerationError
 from tokenseam.generation import healing
 from tokenseam.generation.backend import Logits
 from tokenseam.generation.banned import BannedPhrases
@@ -107,7 +107,10 @@ class Row:
         text = healing.replaceable_text(self.job.decoder, before)
         if not text or self.prompt.budget == 0:
             return None
-        rules = self._rules(before[:-1], text)
+        try:
+            rules = self._rules(before[:-1], text)
+        except ConstraintError:  # The budget has no room for that text as well.
+            return None
         longer = healing.longer_tokens(vocabulary, text.encode())
         longer = longer[np.isin(longer, rules.allowed(), kind="table")]
         if len(longer) == 0:
