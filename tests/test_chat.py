@@ -367,3 +367,20 @@ def test_a_sentencepiece_chat_has_dummy_spaces_where_its_config_says(settings, t
     messages = [{"role": "user", "content": text} for text in ("the one", "and 終", "the  end")]
     assert ts.load(tmp_path).encode_chat(messages) == expected_ids(reference, messages)
     assert ts.convert(tmp_path, tmp_path / "a.gguf").exact
+
+
+def test_a_normalized_end_token_follows_a_message_that_ends_in_a_space():
+    from tokenizers import AddedToken, Tokenizer, models, normalizers
+
+    live = Tokenizer(models.BPE({char: n for n, char in enumerate("▁a</s>")}, []))
+    live.normalizer = normalizers.Sequence(
+        [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
+    )
+    live.add_special_tokens([AddedToken("</s>", normalized=True)])
+    tok = ts.load(live, chat_template="{{ messages[0].content }}</s>")
+    assert (
+        tok.encode_chat([{"role": "user", "content": "a "}])
+        == live.encode("a </s>").ids
+        == [0, 1, 6]
+    )
+    assert tok.encode_chat([{"role": "user", "content": "a </s> "}]).count(6) == 1

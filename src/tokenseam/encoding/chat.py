@@ -10,7 +10,7 @@ from msgspec import structs
 from tokenseam.encoding.authored import authored, plain_spans
 from tokenseam.encoding.template import Template
 from tokenseam.errors import ArgumentError, EncodeError, LimitError
-from tokenseam.spec import Metaspace, SentencePieceNormalizer, TokenizerSpec
+from tokenseam.spec import Metaspace, Prepend, SentencePieceNormalizer, TokenizerSpec
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -42,6 +42,10 @@ class Chat:
         self._bos_id = spec.vocabulary.bos_id
         # llama.cpp adds the BOS itself, so a GGUF file's template may rightly have none.
         self._adds_bos = spec.library == "llama.cpp" and spec.framing.before == (self._bos_id,)
+        # Early Llama files normalize </s> to "▁</s>", and the space may be a message's last.
+        self._tokens_need_a_space = Prepend("▁") in spec.normalizers and any(
+            token.normalized for token in spec.added_tokens
+        )
 
     def render(
         self,
@@ -75,7 +79,10 @@ class Chat:
         )
         if continue_final_message:
             text = _cut_at_prefill(text)
-        return str.__str__(text), plain_spans(text)
+        spans, text = plain_spans(text), str.__str__(text)
+        if self._tokens_need_a_space:
+            spans = [(start, stop - (text[stop - 1] == " ")) for start, stop in spans]
+        return text, spans
 
     def with_one_bos(self, ids: list[int]) -> list[int]:
         while len(ids) > 1 and ids[0] == ids[1] == self._bos_id:
