@@ -169,3 +169,9 @@ def test_a_user_defined_symbol_that_the_config_calls_special_is_not_read_in_text
     tok = ts.load(write(tmp_path, tokenizer_model=model, tokenizer_config_json=config))
     assert {3, 4} & set(tok.encode("a<turn><b>")) == {4}
     assert {3, 4} <= set(tok.encode("a<turn><b>", parse_special=True))
+
+
+def test_a_class_that_has_no_merges_is_named_as_the_cause(tmp_path):
+    write(tmp_path, vocab_json={"|": 0, "A": 1}, config_json={"model_type": "wav2vec2"})
+    with pytest.raises(ts.LoadError, match="'wav2vec2' tokenizer"):
+        ts.load(tmp_path)

@@ -106,8 +106,7 @@ def _read_content(data: bytes, location: Location, config: Config, options: Opti
     from tokenseam.formats import vocab_files
 
     if data.startswith(b"#version") or (location.file or "").lower().endswith("merges.txt"):
-        halves = vocab_files.read_merges(data)
-        return vocab_files.read_vocab_json(_read_partner(location), halves, config)
+        return vocab_files.read_vocab_json(_read_partner(location), lambda: data, config)
     if b"\0" in data[:1024]:
         raise LoadError("it is no tokenizer: binary, but neither GGUF nor a SentencePiece model")
     if (location.file or "").lower().endswith(".json"):
@@ -139,9 +138,9 @@ def _read_json(data: bytes, location: Location, config: Config) -> Draft:
             "this JSON is not a tokenizer.json, tekken.json or vocab.json; "
             "if it is a config file, name its folder"
         )
-    from tokenseam.formats.vocab_files import read_merges, read_vocab_json
+    from tokenseam.formats.vocab_files import read_vocab_json
 
-    return read_vocab_json(data, read_merges(_read_partner(location)), config)
+    return read_vocab_json(data, lambda: _read_partner(location), config)
 
 
 def _read_partner(location: Location) -> bytes:

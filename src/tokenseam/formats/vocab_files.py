@@ -1,6 +1,7 @@
 """Tokenizers whose steps are not in their files but in a class of transformers: vocab.json with
 merges.txt, vocab.txt, and ByT5, which has no vocabulary file at all."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -13,7 +14,7 @@ from tokenseam.formats.binary_scan import halves_of, scan_lines
 from tokenseam.formats.config import Config
 from tokenseam.formats.draft import Draft, pieces_of
 from tokenseam.formats.limits import MAX_ADDED_TOKENS, MAX_IDS, MAX_MERGES
-from tokenseam.formats.table import Table, table_of
+from tokenseam.formats.table import table_of
 from tokenseam.formats.tokenizer_json import Document, read_tokenizer_json
 from tokenseam.vocabulary import Kind
 
@@ -41,12 +42,12 @@ def _unsupported(family: str, files: str) -> LoadError:
     )
 
 
-def read_merges(data: bytes) -> Table:
-    return halves_of(scan_lines(data, MAX_MERGES, True))
-
-
-def read_vocab_json(data: bytes, halves: Table, config: Config) -> Draft:
+def read_vocab_json(data: bytes, merges: Callable[[], bytes], config: Config) -> Draft:
+    """`merges` reads their file, which another class's vocab.json need not have."""
     family = config.family
+    if family not in (*_GPT2, *_ROBERTA, *_QWEN, "deberta", "clip", "whisper"):
+        raise _unsupported(family, "vocab.json")
+    halves = halves_of(scan_lines(merges(), MAX_MERGES, True))
     prefix_space = config.setting("add_prefix_space", bool, False)
     byte_level = {"type": "ByteLevel", "add_prefix_space": prefix_space}
     document = Document({"vocab": Raw(data.strip())}, None, None, byte_level, None, byte_level)
@@ -70,8 +71,6 @@ def read_vocab_json(data: bytes, halves: Table, config: Config) -> Draft:
         split = _split(patterns.CLIP, "Removed", invert=True)
         document.pre_tokenizer = _sequence("pretokenizers", split, byte_level)
         document.model["end_of_word_suffix"] = _raw("</w>")
-    elif family not in (*_GPT2, "whisper"):
-        raise _unsupported(family, "vocab.json and merges.txt")
     draft = read_tokenizer_json(document, halves)
     if not family and (draft.find("Ġ") is None or b"</w>" in draft.spellings.data):
         raise _unsupported("word-level BPE", "vocab.json and merges.txt")
