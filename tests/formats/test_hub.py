@@ -117,7 +117,8 @@ def test_a_partly_filled_cache_is_completed_or_refused(hub, tmp_path):
     config.unlink()
     assert "only some of the tokenizer's files" in hub.load("owner/model", HF_HUB_OFFLINE="1")[0]
     next(tmp_path.glob(f"assets/**/{COMMIT}")).unlink()
-    names = "owner/model", "owner/model/tokenizer.json"
-    whole, one_file = hub.load(*names, HF_HUB_OFFLINE="1")
+    names = "owner/model", "owner/model/tokenizer.json", "owner/model/text"
+    whole, one_file, absent = hub.load(*names, HF_HUB_OFFLINE="1")
     assert whole.endswith(f"load {config.parent}") and one_file == "3 []"
+    assert "the hub did not give it" in absent
     assert hub.load("owner/model") == ["3 [2]"]

@@ -49,7 +49,7 @@ def fetch(repository: str, path: str, revision: str) -> Location:
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
         raise _unavailable(error) from None
     except Exception as error:  # the client lets its HTTP library's own classes through
-        if snapshot is None:
+        if snapshot is None or not (snapshot / path).exists():
             raise _unavailable(error) from None
         if (found := _without_hub(snapshot, path)) is None:
             raise LoadError(
