@@ -103,6 +103,14 @@ def test_vocabularies_with_gaps_leave_no_dead_end(seed):
     assert 0 < refused < 300
 
 
+@pytest.mark.law
+def test_a_budget_is_met_where_the_shortest_text_cannot_be_spelled():
+    matcher = ts.Matcher(tokenizer_of([b"ab", b"bc", b"c"]), ts.regex("a|abbc"), max_tokens=3)
+    for token in (0, 1, 3):
+        assert allowed(matcher) == {token}
+        assert matcher.advance(token)
+
+
 def random_grammar(rng):
     rules = [form.rule() for _ in range(3)]
 

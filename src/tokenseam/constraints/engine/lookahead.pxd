@@ -20,6 +20,7 @@ cdef class Lookahead:
     cdef bint admits(self, Int state, Int target, Int room) except? -1
     cdef list following(self, Int state)
     cdef bint is_finishable(self, Int start) except? -1
+    cdef Int token_between(self, Int state, Int target) except -1
     cdef Long cost(self, Int state, Int room)
     cdef object plan(self, Int state)
     cdef object fewest_tokens(self, list symbols)

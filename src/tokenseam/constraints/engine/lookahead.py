@@ -81,8 +81,9 @@ class Lookahead:
         return self.completions.followers[state]
 
     def is_finishable(self, start: Int) -> cython.bint:
-        """Searches depth first, the state with the shortest completion first."""
+        """Searches depth first, the shortest completion first. The way found is the plan."""
         known = self.completions.finishable
+        plans = self.completions.plans
         if start in known:
             return known[start]
         came_from = {start: 0}
@@ -90,9 +91,11 @@ class Lookahead:
         while waiting:
             state = waiting.pop()
             if known.get(state) or self.plan(state) is not None:
-                while state:
-                    known[state] = True
-                    state = came_from[state]
+                known[state] = True
+                while earlier := came_from[state]:
+                    known[earlier] = True
+                    plans[earlier] = [self.token_between(earlier, state), *plans[state]]
+                    state = earlier
                 return True
             following = self.following(state)
             ranked = [(self.completions.length(target), target) for target in following]
@@ -107,6 +110,17 @@ class Lookahead:
                 )
         known.update(dict.fromkeys(came_from, False))
         return False
+
+    def token_between(self, state: Int, target: Int) -> Int:
+        """A token that leads from a state to one of those `following` it."""
+        successors: Successors = self.masks.successors
+        successors.find(state)
+        run: Int = 0
+        while successors.runs.data[run] != target:
+            run += 3
+        tokens: IntVector = IntVector()
+        successors.add_tokens_of(run, tokens)
+        return tokens.data[0]
 
     def cost(self, state: Int, room: Int) -> Long:
         """How many tokens are known to finish the text; FAR may stand for more than `room`."""
