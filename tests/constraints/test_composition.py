@@ -232,3 +232,12 @@ def test_on_a_real_vocabulary():
 def test_bad_arguments(make, message):
     with pytest.raises(ts.Error, match=message):
         make()
+
+
+def test_a_think_block_under_too_many_compositions():
+    nested = ts.think("a")
+    for _ in range(200):
+        nested = ts.sequence(nested, "b")
+    assert accepts(nested, "<think></think>a" + "b" * 200)
+    with pytest.raises(ts.LimitError, match="one call"):
+        ts.sequence(nested, "b")

@@ -16,6 +16,7 @@ Prompt = Callable[[], bytes]
 
 MAX_COUNT: Final = 2**30 - 1
 MAX_MARKER: Final = 1000
+MAX_DEPTH: Final = 200
 _SURROGATE: Final = re.compile("[\ud800-\udfff]")
 
 
@@ -37,6 +38,13 @@ class Composite(Constraint):
         self._roots: dict[tuple[Node, ...], Node] = {}
         # Most compositions ignore the prompt, and need not be walked for each matcher.
         self._leading = leading if any(map(_reads_prompt, leading)) else ()
+        depths = [part._depth for part in self._leading if isinstance(part, Composite)]
+        self._depth: int = 1 + max(depths, default=0)
+        if self._depth > MAX_DEPTH:
+            raise LimitError(
+                f"a think block starts more than {MAX_DEPTH} nested compositions; pass the parts to"
+                " one call"
+            )
 
     def root_after(self, prompt: Prompt) -> Node:
         if not self._leading:
