@@ -133,6 +133,14 @@ class TestPrompts:
         result = noisy().generate("a", ts.regex("b"))
         assert dataclasses.asdict(result)["text"] == "b"
 
+    def test_a_stop_counts_after_a_control_token_that_the_constraint_names(self):
+        tok = tokenizer(SMOL)
+        constraint = ts.sequence(ts.token("<repo_name>"), ts.regex("a\n終\n*"))
+        script = tok.encode("<repo_name>a\n終\n\n", parse_special=True)
+        result = saying(script, SMOL).generate([100], constraint, stop="\n")
+        assert (result.text, result.finish_reason) == ("<repo_name>a\n終", "stop")
+        assert ts.Matcher(tok, constraint).accepts_text(result.text)
+
     def test_an_empty_prompt_starts_at_bos(self):
         assert saying("one").generate("").prompt_ids == START
 

@@ -245,7 +245,15 @@ class Matcher:
             raise ArgumentError(f"text must be a str, not a {type(text).__name__}")
         data = text.encode(errors="surrogatepass")
         with self.arena.lock:
-            return is_whole_text(self.parser, data)
+            return is_whole_text(self.parser, self.parser.start, data)
+
+    def _accepts_after(self, taken: Any, text: Any) -> bool:
+        """Whether the first `taken` tokens and then `text` would be complete."""
+        if not 0 <= taken < self.history.size:
+            raise IndexError(taken)
+        at: Int = taken
+        with self.arena.lock:
+            return is_whole_text(self.parser, self.history.data[at], text.encode())
 
     @property
     def is_complete(self) -> bool:

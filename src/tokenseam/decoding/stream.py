@@ -275,7 +275,10 @@ class Stream:
         return None
 
     def accepts(self, text: str) -> cython.bint:
-        return self.accept_stop is None or self.accept_stop("".join(self.sent) + text)
+        if self.accept_stop is None:
+            return True
+        self.sent = ["".join(self.sent)]
+        return bool(self.accept_stop(self.sent[0] + text))
 
     def close(self, reason: Any, spelling: str) -> str:
         text: str = self.scan("\ufffd") if self.pending_size > 0 else ""

@@ -49,6 +49,8 @@ class Row:
         self.result: Generation | None = None
         self._logprobs: list[tuple[int, TokenLogprob]] = []  # each with its offset in the text
         self._healed = False
+        # Where tokens end between characters: the characters, and the tokens, up to there.
+        self._boundaries: list[tuple[int, int]] = []
         # Enough ids to tell whether a character is unfinished.
         self._recent = [] if prompt.new_text else prompt.before[-3:]
         self.rules = self._rules(prompt.before, "")
@@ -86,6 +88,9 @@ class Row:
 
     def _stream(self, prefix: str) -> Stream:
         def is_complete(text: str) -> bool:
+            for characters, taken in reversed(self._boundaries):
+                if 0 < characters <= len(text):
+                    return self.rules.matcher._accepts_after(taken, text[characters:])
             return self.rules.matcher.accepts_text(prefix + text)
 
         options = self.options
@@ -210,6 +215,8 @@ class Row:
         self.unread.append(token)
         self._recent = [*self._recent[-2:], token]
         self.pieces.append(self.stream.push(token))
+        if self.options.stop and not self.job.decoder.unfinished_tail(self._recent):
+            self._boundaries.append((self.stream.characters, len(self.ids)))
 
     def _finish(self) -> None:
         stopped, matcher = self.stream.stopped, self.rules.matcher

@@ -66,16 +66,15 @@ def _natural_ids(tokenizer: Any, forced: bytes) -> list[int]:
         return []
 
 
-def is_whole_text(parser: Parser, data: bytes) -> cython.bint:
-    """A marker's spelling stands for the marker too, and control tokens are taken as hidden."""
+def is_whole_text(parser: Parser, start: Int, data: bytes) -> cython.bint:
+    """A named token's spelling stands for that token too, and a control token may be hidden."""
     if not parser.program.named.size:
-        return parser.flags(parser.read(parser.start, u8(data), 0, len(data))) & COMPLETE != 0
+        return parser.flags(parser.read(start, u8(data), 0, len(data))) & COMPLETE != 0
     vocabulary = parser.text.vocabulary
-    spellings = {
-        token: vocabulary.token_bytes(token) if token in parser.program.arena.markers else b""
-        for token in parser.program.named.to_list()
-    }
-    waiting = [(0, parser.start)]
+    named = set(parser.program.named.to_list())
+    spellings = [(token, vocabulary.token_bytes(token)) for token in named]
+    spellings += [(token, b"") for token in named if token not in parser.program.arena.markers]
+    waiting = [(0, start)]
     seen = set()
     while waiting:
         at, state = place = waiting.pop()
@@ -86,7 +85,7 @@ def is_whole_text(parser: Parser, data: bytes) -> cython.bint:
             waiting.append((at + 1, parser.step(state, data[at])))
         elif parser.flags(state) & COMPLETE:
             return True
-        for token, spelling in spellings.items():
+        for token, spelling in spellings:
             if data.startswith(spelling, at):
                 waiting.append((at + len(spelling), parser.step(state, 256 + token)))
     return False
