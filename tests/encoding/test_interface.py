@@ -94,6 +94,8 @@ def test_input_with_no_token_is_not_dropped_silently():
         assert smollm2.encode("a\x04b", errors="ignore") == library("smollm2").encode("a\x04b").ids
     with pytest.raises(ts.Error, match=r"texts\[1\].*position 0"):
         smollm2.encode_batch(["a", "\x04"])
+    with pytest.raises(ts.Error, match=r"texts\[300\]"):
+        smollm2.encode_batch(["a b" * 999] * 300 + ["\x04" * 3000] * 300, threads=3)
     with pytest.raises(ts.Error, match="position 600000"):
         list(smollm2.encode_chunks(["a b" * 200_000, "\x04"]))
     with pytest.raises(ts.Error, match="byte FF at offset 2"):

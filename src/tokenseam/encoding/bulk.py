@@ -4,7 +4,10 @@ import codecs
 import os
 import sys
 from array import array
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from threading import Thread
 from typing import TYPE_CHECKING, Final, TypeVar
 
 from tokenseam.encoding.encoder import Encoder
@@ -68,13 +71,7 @@ class Batch:
                 frame = BEFORE | AFTER if add_special else 0
                 return finish(worker, worker.run_batch(self._texts[group], frame), group.start)
 
-        groups = list(self._groups())
-        if len(groups) < 2 or self._threads == 1:
-            return list(map(encode, groups))
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(self._threads) as pool:
-            return list(pool.map(encode, groups))
+        return _in_threads(encode, list(self._groups()), self._threads)
 
     def _groups(self) -> Iterator[slice]:
         start = size = 0
@@ -103,6 +100,35 @@ class Batch:
             ids.fromlist(some)
             stops.append(len(ids))
         return ids.tobytes(), stops.tobytes()
+
+
+def _in_threads(work: Callable[[slice], Result], groups: list[slice], count: int) -> list[Result]:
+    """`map`, on this thread and others. Importing a thread pool takes as long as 1 MB of text."""
+    waiting = deque(enumerate(groups))
+    results: dict[int, Result] = {}
+    failures: dict[int, BaseException] = {}
+
+    def drain() -> None:
+        with suppress(IndexError):
+            while not failures:
+                place, group = waiting.popleft()
+                try:
+                    results[place] = work(group)
+                except BaseException as error:
+                    failures[place] = error
+
+    threads = [Thread(target=drain) for _ in range(min(count, len(groups)) - 1)]
+    try:
+        for thread in threads:
+            thread.start()
+        drain()
+    finally:
+        waiting.clear()
+    for thread in threads:
+        thread.join()
+    if failures:
+        raise failures[min(failures)]
+    return [results[place] for place in range(len(groups))]
 
 
 def _cores() -> int:
