@@ -7,7 +7,8 @@ functions here, which keep `NOTHING` and `EMPTY` out of larger trees.
 
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import Final
+from functools import partial
+from typing import Any, Final
 
 import cython
 
@@ -55,6 +56,10 @@ class Expression:
         self.low = low
         self.high = high
         self.lazy = lazy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = {name: getattr(self, name) for name in ("chars", "words", "low", "high", "lazy")}
+        return partial(Expression, **fields), (self.operator, self.parts)
 
 
 NOTHING: Final = Expression(Operator.EITHER)

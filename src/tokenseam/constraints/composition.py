@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, Final
 
 from tokenseam.automata import expression as regular
@@ -66,8 +66,12 @@ def _reads_prompt(part: Constraint) -> bool:
 def sequence(*parts: Constraint | str) -> Constraint:
     """Each part in turn. One token may span the end of a part and the start of the next."""
     items = [as_constraint(part) for part in parts if part != ""]
-    rest = [item.root for item in items[1:]]
-    return Composite(lambda *first: form.sequence(*first, *rest), items[:1], items, "sequence")
+    rest = form.sequence(*[item.root for item in items[1:]])
+    return Composite(partial(_followed_by, rest), items[:1], items, "sequence")
+
+
+def _followed_by(rest: Node, *first: Node) -> Node:
+    return form.sequence(*first, rest)
 
 
 def either(*parts: Constraint | str) -> Constraint:
@@ -96,13 +100,12 @@ def repeat(
         check_count("max", max, min)
     item, joint = as_constraint(part), as_constraint(separator)
     more = form.repeat(form.sequence(joint.root, item.root), min - 1 if min else 0, (max or 0) - 1)
-
-    def build(first: Node) -> Node:
-        if max == 0:
-            return form.EMPTY
-        return form.repeat(form.sequence(first, more), 1 if min else 0, 1)
-
+    build = partial(_at_most_once, more, 1 if min else 0, 0 if max == 0 else 1)
     return Composite(build, [item], [item, joint], "repeat")
+
+
+def _at_most_once(more: Node, low: int, high: int, first: Node) -> Node:
+    return form.repeat(form.sequence(first, more), low, high)
 
 
 def token(name: str | int) -> Constraint:

@@ -46,6 +46,30 @@ class Node:
         self.parts = (body,)
         return self
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As flat rows, since a grammar can be far deeper than the call stack."""
+        nodes = {self: 0}
+        rows = []
+        waiting = [self]
+        for node in waiting:
+            for part in node.parts:
+                if nodes.setdefault(part, len(nodes)) == len(waiting):
+                    waiting.append(part)
+            parts = [nodes[part] for part in node.parts]
+            rows.append((node.kind, parts, node.value, node.low, node.high))
+        return _from_rows, (rows,)
+
+
+def _from_rows(rows: list[Any]) -> Node:
+    nodes = [_node(row[0], (), row[2]) for row in rows]
+    node: Node
+    for node, (_, parts, _, low, high) in zip(nodes, rows, strict=True):
+        node.parts = tuple([nodes[part] for part in parts])
+        node.low = low
+        node.high = high
+    first: Node = nodes[0]
+    return first
+
 
 @cython.cfunc
 def _node(kind: cython.int, parts: tuple[Node, ...], value: Any) -> Node:

@@ -6,6 +6,7 @@ here, because msgspec's own allows texts that it cannot decode, such as any stri
 
 import typing
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, Final
 
@@ -65,7 +66,8 @@ def schema_of_type(kind: Any) -> tuple[Any, Callable[[str], Any]]:
             try:
                 definitions: dict[str, Any] = {}
                 schema = _describe(inspect.type_info(kind), definitions)
-                return {**schema, "$defs": definitions}, msgspec.json.Decoder(kind).decode
+                msgspec.json.Decoder(kind)  # refuses what it cannot decode, but cannot be pickled
+                return {**schema, "$defs": definitions}, partial(msgspec.json.decode, type=kind)
             except TypeError:
                 # Such as a union of dataclasses, which only Pydantic can tell apart.
                 if not find_spec("pydantic"):
