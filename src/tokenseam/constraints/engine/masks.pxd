@@ -29,6 +29,8 @@ cdef class Masks:
     cdef IntVector ids
     cdef IntVector path_starts
     cdef IntVector paths
+    cdef IntVector exits
+    cdef TripleMap last_exits
     cdef Int visits
     cdef TripleMap visited
     cdef public object completions
@@ -37,6 +39,8 @@ cdef class Masks:
     cdef Int recipe(self, Int state, Int node) except? -1
     cdef Int visit(self, Int node, Int state) except? -1
     cdef bint may_enter(self, Int node, Int lexeme) except -1
+    cdef Int add_exit(self, Int node, Int position, Int origin) except -1
+    cdef Int visit_exits(self, Int first) except -1
     cdef Int visit_literal(self, Int node, Int offset, Int position, Int origin) except? -1
     cdef Int follow_from_root(self, Int offset) except -2
     cdef Long bytes_used(self)

@@ -32,8 +32,9 @@ _FEW_IDS = cython.declare(Int, 24)  # copied into a recipe, where more are point
 _FEW_VISITS = cython.declare(Int, 48)  # not worth checking for repeats
 # An ambiguous grammar can cut a token into lexemes in very many ways. Past this many visits, one
 # walk of the whole trie, byte by byte, is the cheaper way.
-_MAX_VISITS = cython.declare(Int, 50_000)
+_MAX_VISITS = cython.declare(Int, 20_000)
 _FEW_CHILDREN = cython.declare(Int, 6)  # quicker to try than to look a passage up
+_FEW_EXITS = cython.declare(Int, 4)  # not worth grouping
 
 
 class Masks:
@@ -51,6 +52,9 @@ class Masks:
         self.ids = IntVector(256)
         self.path_starts = IntVector(512)  # by a literal's offset
         self.paths = IntVector(512)  # each the last node, where the ids stop, and the ids
+        # Each a node, an item, the next exit at that node or 0, and whether one came before it.
+        self.exits = IntVector(128)
+        self.last_exits = TripleMap(16)  # by node; it may be stale
         self.visits = 0
         self.visited = TripleMap(4)
         self.completions: Any = None  # made when a matcher first needs them
@@ -92,7 +96,7 @@ class Masks:
         """For the tokens at and below a node, which is the root or a dummy space."""
         if self.visited.count:
             self.visited = TripleMap(4)
-        self.records.size = self.ids.size = self.visits = 0
+        self.records.size = self.ids.size = self.exits.size = self.visits = 0
         self.trie.add_own_tokens(node, self.ids)
         self.visit(node, state)
         if self.visits > _MAX_VISITS:
@@ -126,6 +130,7 @@ class Masks:
         at: Int = parser.states.starts.data[state] + 1
         stop: Int = parser.states.starts.data[state + 1]
         exit_at: Int
+        first: Int = self.exits.size
         while at < stop:
             lexeme: Int = parser.states.items.data[at]
             position: Int = parser.states.items.data[at + 1]
@@ -147,10 +152,55 @@ class Masks:
                     # A whole set goes first, where it is copied and saves clearing the mask.
                     self.records.data[self.records.size - 1] = self.records.data[0]
                     self.records.data[0] = record
-            if ids > record + 4:
-                following: Int = parser.after(position, origin)
-                for exit_at in range(record + 4, ids):
-                    self.visit(passages.records.data[exit_at], following)
+            for exit_at in range(record + 4, ids):
+                self.add_exit(records[exit_at], position, origin)
+        return self.visit_exits(first) if self.exits.size > first else 0
+
+    def add_exit(self, node: Int, position: Int, origin: Int) -> Int:
+        exits: IntVector = self.exits
+        at: Int = exits.size
+        if at + 5 > exits.capacity:
+            exits.reserve(at + 5)
+        exits.data[at] = node
+        exits.data[at + 1] = position
+        exits.data[at + 2] = origin
+        exits.data[at + 3] = exits.data[at + 4] = 0
+        exits.size += 5
+        return 0
+
+    def visit_exits(self, first: Int) -> Int:
+        """Threads that leave at one node go on as one state: a name may end dozens of rules."""
+        parser: Parser = self.parser
+        exits: IntVector = self.exits
+        stop: Int = exits.size
+        at: Int
+        if stop - first > 5 * _FEW_EXITS:
+            for at in range(first, stop, 5):
+                before: Int = self.last_exits.put(exits.data[at], 0, 0, at)
+                if first <= before < at and exits.data[before] == exits.data[at]:
+                    exits.data[before + 3] = at
+                    exits.data[at + 4] = True
+        alone: Int = -1  # the exit that `state` follows, if it is only one
+        state: Int = 0
+        for at in range(first, stop, 5):
+            items: I32 = exits.data
+            if items[at + 4]:
+                continue
+            if not (
+                alone >= 0
+                and not items[at + 3]
+                and items[at + 1] == items[alone + 1]
+                and items[at + 2] == items[alone + 2]
+            ):
+                parser.start_round()
+                member: Int = at
+                while member >= 0:
+                    parser.add_to_kernel(items[member + 1], items[member + 2])
+                    member = items[member + 3] or -1
+                state = parser.set_of_kernel()
+                alone = -1 if items[at + 3] else at
+            self.visit(items[at], state)
+        exits.size = first
         return 0
 
     def may_enter(self, node: Int, lexeme: Int) -> cython.bint:
@@ -175,9 +225,7 @@ class Masks:
             node = self.follow_from_root(offset)
         else:
             node = self.trie.follow(node, symbols, offset, self.ids)
-        return (
-            self.visit(node, self.parser.after(position, origin)) if position and node >= 0 else 0
-        )
+        return self.add_exit(node, position, origin) if position and node >= 0 else 0
 
     def follow_from_root(self, offset: Int) -> Int:
         """`Trie.follow`, remembered: an optional key is offered after every key before it."""
@@ -197,6 +245,7 @@ class Masks:
     def bytes_used(self) -> Long:
         vectors: Long = self.recipes.capacity + self.recipe_starts.capacity + self.ids.capacity
         vectors += self.path_starts.capacity + self.paths.capacity
-        vectors += len(self.wholes) * self.text.words
-        own: Long = 4 * vectors + self.parser.bytes_used() + self.successors.bytes_used()
+        vectors += len(self.wholes) * self.text.words + self.exits.capacity
+        own: Long = 4 * vectors + self.last_exits.bytes_used()
+        own += self.parser.bytes_used() + self.successors.bytes_used()
         return own if self.completions is None else own + self.completions.bytes_used()

@@ -41,7 +41,7 @@ cdef class Parser:
     cdef Int position(self, Int node, Int count, Int rest) except? -1
     cdef bint was_entered(self, Int node, Int rest, Int origin) except -1
     cdef bint was_resumed(self, Int position, Int origin) noexcept
-    cdef Int after(self, Int position, Int origin) except? -1
+    cdef Int start_round(self) except? -1
     cdef Int set_of_kernel(self) except? -1
     cdef Int close(self, Int number) except? -1
     cdef Int share_origin(self, Int number) except? -1

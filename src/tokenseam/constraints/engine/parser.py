@@ -115,12 +115,13 @@ class Parser:
             or self.marks.get(_RESUME, position, origin) == self.stamp
         )
 
-    def after(self, position: Int, origin: Int) -> Int:
-        """The state in which one item is all there is."""
-        self.kernel.data[0] = position
-        self.kernel.data[1] = origin
-        self.kernel.size = 2
-        return self.set_of_kernel()
+    def start_round(self) -> Int:
+        """Empties `kernel`, and forgets the `members`."""
+        self.kernel.size = 0
+        self.round += 1
+        if _is_crowded(self.members):
+            self.members = TripleMap(self.members.mask + 1)
+        return 0
 
     def set_of_kernel(self) -> Int:
         """The state of the set that `kernel` leads to. The empty kernel is the start."""
@@ -269,10 +270,7 @@ class Parser:
         following: IntVector = self.following
         following.data[0] = 0
         following.size = 1
-        self.kernel.size = 0
-        self.round += 1
-        if _is_crowded(self.members):
-            self.members = TripleMap(self.members.mask + 1)
+        self.start_round()
         at: Int
         for at in range(1, current.size, 3):
             lexeme: Int = current.data[at]
