@@ -45,7 +45,8 @@ $(VENV)/demo.stamp: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) install "pip>=25.1"
 	$(PIP) install --group demo
-	$(PIP) install --no-build-isolation --editable .
+	@# With no compiler pip only links the source, and `build` compiles it once.
+	CC=false $(PIP) install --no-build-isolation --editable .
 	touch $@
 
 $(VENV)/test.stamp: $(VENV)/demo.stamp
