@@ -204,6 +204,16 @@ def test_a_pattern_that_unrolls_too_far_is_refused(tmp_path):
         ts.load(samples.write(tmp_path, tokenizer_json=file)).encode("a")
 
 
+def test_a_count_beyond_any_text_is_no_bound(tmp_path):
+    def encode(count):
+        split = {"type": "Split", "behavior": "Removed", "invert": False}
+        split["pattern"] = {"Regex": f"(?<=ab)a{count}"}
+        file = samples.tokenizer_json(pre_tokenizer=split)
+        return ts.load(samples.write(tmp_path, tokenizer_json=file)).encode("abaaab")
+
+    assert encode(f"{{1,{2**70}}}") == encode("+") != encode("{1,2}")
+
+
 def test_a_piece_that_merges_cannot_reach(tmp_path):
     vocab = {"a": 0, "b": 1, "ab": 2, "aba": 3}
     for ignore_merges, ids in (False, [2, 0]), (True, [3]):

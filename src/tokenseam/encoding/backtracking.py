@@ -9,11 +9,12 @@ from typing import Final
 
 import regex
 
-from tokenseam.automata.expression import ANY_TEXT, UNBOUNDED, Expression, Operator
+from tokenseam.automata.expression import ANY_TEXT, Expression, Operator
 from tokenseam.errors import LimitError
 
 _STRAY_BYTE: Final = regex.compile("[\udc80-\udcff]")
 _MOST_UNROLLED: Final = 100_000
+_LONGER_THAN_ANY_TEXT: Final = 1 << 31  # `regex` refuses far greater counts
 _SECONDS: Final = 5.0
 _SECONDS_PER_CHAR: Final = 1e-5
 
@@ -65,7 +66,7 @@ def _source(node: Expression) -> str:
         case Operator.EITHER:
             return f"(?:{'|'.join(map(_source, node.parts))})" if node.parts else "(?!)"
         case Operator.REPEAT:
-            high = "" if node.high == UNBOUNDED else node.high
+            high = node.high if 0 <= node.high < _LONGER_THAN_ANY_TEXT else ""
             return f"(?:{_source(node.parts[0])}){{{node.low},{high}}}" + "?" * node.lazy
         case Operator.ATOMIC:
             return f"(?>{_source(node.parts[0])})"
