@@ -52,11 +52,14 @@ def test_random_walks_end_in_valid_json(corpus, name):
     for row in rows(corpus, name, None if IS_EXHAUSTIVE else 400):
         if "\\p{" in json.dumps(row["schema"]):
             continue  # the validator's regexes have no Unicode properties
+        if '"oneOf": [{"format"' in json.dumps(row["schema"]):
+            continue  # it takes formats as annotations, so every branch would match
         matcher = matcher_of(row["schema"])
         for _ in range(2 if matcher else 0):
             text = random_text(matcher, rng)
             walks += 1
-            if text is not None:
+            # ECMA-262 counts U+FEFF as white space, and the validator's regexes do not.
+            if text is not None and "\ufeff" not in text:
                 finished += 1
                 assert validator(row["schema"]).is_valid(json.loads(text)), (row["name"], text)
     assert finished > 0.9 * walks
