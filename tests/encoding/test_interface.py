@@ -204,14 +204,12 @@ def test_a_pattern_that_unrolls_too_far_is_refused(tmp_path):
         ts.load(samples.write(tmp_path, tokenizer_json=file)).encode("a")
 
 
-def test_a_count_beyond_any_text_is_no_bound(tmp_path):
-    def encode(count):
-        split = {"type": "Split", "behavior": "Removed", "invert": False}
-        split["pattern"] = {"Regex": f"(?<=ab)a{count}"}
-        file = samples.tokenizer_json(pre_tokenizer=split)
-        return ts.load(samples.write(tmp_path, tokenizer_json=file)).encode("abaaab")
+def test_a_fixed_length_beyond_any_text_cuts_nothing(tmp_path):
+    def encode(length):
+        file = samples.tokenizer_json(pre_tokenizer={"type": "FixedLength", "length": length})
+        return ts.load(samples.write(tmp_path, tokenizer_json=file)).encode("abab")
 
-    assert encode(f"{{1,{2**70}}}") == encode("+") != encode("{1,2}")
+    assert encode(2**70) == encode(4) != encode(1)
 
 
 def test_a_piece_that_merges_cannot_reach(tmp_path):
