@@ -207,9 +207,11 @@ def test_a_pattern_that_unrolls_too_far_is_refused(tmp_path):
 def test_a_fixed_length_beyond_any_text_cuts_nothing(tmp_path):
     def encode(length):
         file = samples.tokenizer_json(pre_tokenizer={"type": "FixedLength", "length": length})
+        file["model"] = {"type": "BPE", "vocab": {"a": 0, "b": 1, "ab": 2}, "merges": ["a b"]}
         return ts.load(samples.write(tmp_path, tokenizer_json=file)).encode("abab")
 
-    assert encode(2**70) == encode(4) != encode(1)
+    assert encode(2**70) == [2, 2]
+    assert encode(1) == [0, 1, 0, 1]
 
 
 def test_a_piece_that_merges_cannot_reach(tmp_path):
